@@ -1,0 +1,10 @@
+base_libraries = [dependency('threads'), dependency('numa'), dependency('libxxhash'),
+                  dependency('liburing', version: '>=2.3')]
+
+base_dep = declare_dependency(
+  include_directories: root_include,
+  dependencies: base_libraries,
+  link_with: static_library('base',
+    'arena.c', 'buffer.c', 'byte_queue.c', 'check.c', 'endpoint.c', 'error.c', 'hash_table.c',
+    'heap.c', 'logger.c', 'mailbox.c', 'memory.c', 'random.c', 'timer.c', 'uring.c', 'uuid.c',
+    include_directories: root_include, dependencies: base_libraries))

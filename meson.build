@@ -1,0 +1,28 @@
+project('millrace', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized',
+                    'default_library=static'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DMILLRACE_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
+  language: 'c')
+if get_option('b_sanitize') != 'none'
+  add_project_arguments('-DMILLRACE_DEBUG', '-fno-sanitize-recover=all', language: 'c')
+endif
+
+# Headers are included by their path from here: "base/list.h".
+root_include = include_directories('.')
+
+# A folder uses only those above it.
+subdir('base')
+subdir('protocol')
+subdir('storage')
+subdir('nic-config')
+subdir('control')
+subdir('dataplane')
+subdir('app')
+subdir('perf')
+subdir('tests')

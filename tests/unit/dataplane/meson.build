@@ -1,0 +1,3 @@
+subdir('net')
+subdir('transport')
+subdir('port')
