@@ -1,0 +1,76 @@
+/*
+ * The log folders of a broker (`struct folders`, shared), and one shard's part of them
+ * (`struct store`): its journals, its buffers, its open files and its logs.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "base/counters.h"
+#include "base/heap.h"
+#include "base/timer.h"
+#include "storage/log.h"
+
+struct disk;
+struct folders;
+struct uring;
+
+/* The real disk, through a shard's ring. A simulation supplies its own. */
+struct disk *disk_create(struct uring *uring);
+void disk_destroy(struct disk *disk);
+
+struct folders_options {
+	const char *const *paths; /* log.dirs */
+	size_t path_count;
+	const char *metadata_path; /* metadata.log.dir; NULL for the first of paths */
+	int32_t node_id;
+};
+
+/*
+ * These block, and run on the main thread before any shard. Opening creates, locks and stamps the
+ * folders, refuses those that are not this node's, and replays every journal.
+ */
+int folders_open(struct folders **folders, const struct folders_options *options,
+		 struct error *error) MUST_USE;
+void folders_close(struct folders *folders);
+
+/* Where the metadata log lives, and the random id of the folder that it is in. */
+const char *folders_metadata_path(const struct folders *folders);
+struct uuid folders_metadata_id(const struct folders *folders);
+
+/* Zero until it is set. Setting it stamps every folder durably, and refuses a different id. */
+struct uuid folders_cluster_id(const struct folders *folders);
+int folders_set_cluster_id(struct folders *folders, struct uuid id, struct error *error) MUST_USE;
+
+struct store_options {
+	struct folders *folders;
+	unsigned shard, shard_count;
+	struct disk *disk;
+	const struct clock *clock;
+	struct timers *timers;
+	struct heap *heap;     /* for codecs and other passing needs */
+	struct memory *memory; /* for the buffers that reads lend */
+	size_t memory_bytes;
+	unsigned max_open_files;
+	int64_t retention_check_ms;
+	int64_t cleaner_backoff_ms;
+	int64_t producer_expiration_ms;
+};
+
+/* Runs on the shard's thread before its loop, and may block. */
+int store_create(struct store **store, const struct store_options *options,
+		 struct error *error) MUST_USE;
+
+/* Once a turn, after the appends: starts a commit round and runs callbacks. Returns the work done.
+ */
+unsigned store_flush(struct store *store);
+
+/* Whether a synced write is out, so that an idle loop should yield its core. */
+bool store_syncing(const struct store *store);
+
+/* With every log closed, begins a clean stop. Keep turning until store_stopped. */
+void store_stop(struct store *store);
+bool store_stopped(const struct store *store);
+void store_destroy(struct store *store);
+
+extern const struct counter_table store_counter_table;
+const uint64_t *store_counters(const struct store *store);
