@@ -12,6 +12,9 @@ add_project_arguments(
 if get_option('b_sanitize') != 'none'
   add_project_arguments('-DMILLRACE_DEBUG', '-fno-sanitize-recover=all', language: 'c')
 endif
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 # Headers are included by their path from here: "base/list.h".
 root_include = include_directories('.')
@@ -25,4 +28,8 @@ subdir('control')
 subdir('dataplane')
 subdir('app')
 subdir('perf')
+
+# Declared here so that the programs are at the top of the build folder.
+executable('millrace', app_sources, dependencies: app_dependencies, install: true)
+
 subdir('tests')

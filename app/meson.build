@@ -1,0 +1,6 @@
+app_sources = files(
+  'main.c',
+)
+app_dependencies = [
+  base_dep,
+]

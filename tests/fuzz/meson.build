@@ -1,0 +1,10 @@
+# The harness's name, then its sources and dependencies.
+fuzzers = {}
+
+# Only a build with -Dfuzz=true, which needs clang, links them.
+if get_option('fuzz')
+  foreach name, parts : fuzzers
+    executable('fuzz_' + name, parts['sources'], dependencies: parts['dependencies'],
+      link_args: '-fsanitize=fuzzer')
+  endforeach
+endif

@@ -1,0 +1,15 @@
+/*
+ * The subcommands of `millrace`. Each gets the arguments from its own name on, answers --help with
+ * an example, and returns the exit status.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#define EXIT_USAGE 2
+
+/* Prints the error as one line on standard error, and returns EXIT_FAILURE. */
+int command_fail(const struct error *error);
+
+/* Prints what is wrong with the arguments and where help is, and returns EXIT_USAGE. */
+int command_misused(const char *command, const char *format, ...) PRINTF_LIKE(2);
