@@ -6,5 +6,6 @@ base_dep = declare_dependency(
   dependencies: base_libraries,
   link_with: static_library('base',
     'arena.c', 'buffer.c', 'byte_queue.c', 'check.c', 'endpoint.c', 'error.c', 'hash_table.c',
-    'heap.c', 'logger.c', 'mailbox.c', 'memory.c', 'random.c', 'timer.c', 'uring.c', 'uuid.c',
+    'heap.c', 'logger.c', 'mailbox.c', 'memory.c', 'random.c', 'text.c',
+    'timer.c', 'uring.c', 'uuid.c',
     include_directories: root_include, dependencies: base_libraries))
