@@ -1,0 +1,92 @@
+/*
+ * A broker's settings: a Java properties file under Kafka's names, then --set pairs. Once loaded
+ * they are checked, complete and never change, so any thread may read them.
+ *
+ * The defaults for topics (log.retention.ms, message.max.bytes, write.caching and so on) have no
+ * field here. They reach their users resolved, as part of each topic in the metadata image.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#define LISTENERS_MAX 16
+#define LISTENER_NAME_SIZE 64
+#define HOST_SIZE 256
+
+/* Kafka's numbers. */
+enum security_protocol {
+	SECURITY_PLAINTEXT,
+	SECURITY_SSL,
+	SECURITY_SASL_PLAINTEXT,
+	SECURITY_SASL_SSL,
+};
+
+struct host_port {
+	char host[HOST_SIZE]; /* an IPv6 address has no brackets */
+	uint16_t port;
+};
+
+struct listener_setting {
+	char name[LISTENER_NAME_SIZE]; /* in capitals */
+	enum security_protocol protocol;
+	struct host_port bind;	     /* an empty host is every address; port 0 is any free one */
+	struct host_port advertised; /* the host is never empty; port 0 is the one bound */
+};
+
+struct text_list {
+	const char **items;
+	size_t count;
+};
+
+struct settings {
+	int32_t node_id;
+	const char *rack; /* or NULL */
+
+	/* Those for clients and brokers, of which there is at least one. Not the controller's. */
+	struct listener_setting listeners[LISTENERS_MAX];
+	size_t listener_count;
+	size_t inter_broker_listener; /* an index into them */
+
+	struct text_list log_dirs;    /* at least one */
+	const char *metadata_log_dir; /* or NULL, for the first of log_dirs */
+	const char *nic_config;	      /* or NULL */
+	const char *admin_socket;
+
+	int32_t num_partitions;
+	int32_t default_replication_factor;
+	bool auto_create_topics;
+	bool delete_topics;
+
+	int32_t socket_request_max_bytes;
+	int32_t fetch_max_bytes;
+	int32_t max_connections;
+	int64_t connections_max_idle_ms; /* negative for no limit */
+
+	int64_t retention_check_interval_ms;
+	int64_t cleaner_backoff_ms;
+	int32_t producer_id_expiration_ms;
+
+	/* As they were written. The fields above hold what they come to. */
+	struct {
+		struct text_list listeners, advertised_listeners, protocol_map;
+		struct text_list controller_listener_names, voters, bootstrap_servers, roles;
+		const char *inter_broker_listener_name, *inter_broker_protocol;
+	} written;
+
+	struct settings_store *store; /* owns the text, and knows where each value came from */
+};
+
+struct settings_source {
+	const char *path;	      /* or NULL */
+	const char *const *overrides; /* each KEY=VALUE; a later one wins */
+	size_t override_count;
+	bool quiet; /* log no notice or warning */
+};
+
+/* An error names the file and line, or the --set pair, and leaves nothing to destroy. */
+int settings_load(struct settings *settings, const struct settings_source *source,
+		  struct error *error) MUST_USE;
+void settings_destroy(struct settings *settings);
+
+/* The text that the operator gave for a setting of the table, or NULL. */
+const char *settings_given(const struct settings *settings, const char *name);

@@ -1,0 +1,54 @@
+/*
+ * The admin socket, by which commands reach a running broker: a Unix socket that only its owner
+ * can use. A connection carries one line of JSON each way.
+ *
+ *   {"version": 1, "command": "status", "arguments": {}}
+ *   {"result": ...}  or  {"error": "one line"}
+ *
+ * The server's side runs on the control thread.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+struct admin;
+struct admin_request;
+struct uv_loop_s;
+
+/*
+ * Answers exactly once, at once or later, and before the server is destroyed. The request stays
+ * valid until then even if the client has gone. `arguments` is an object, borrowed for as long.
+ */
+typedef void admin_handler(void *context, struct admin_request *request, const json_t *arguments);
+
+/* The name is borrowed. */
+void admin_add_command(struct admin *admin, const char *name, admin_handler *handler,
+		       void *context);
+
+/*
+ * The handler's answer becomes the member `name` of the status. `millrace status` prints an object
+ * as a line for each member, and an array of objects as a table.
+ */
+void admin_add_status_section(struct admin *admin, const char *name, admin_handler *handler,
+			      void *context);
+
+/* Takes the result. */
+void admin_reply(struct admin_request *request, json_t *result);
+void admin_refuse(struct admin_request *request, const char *format, ...) PRINTF_LIKE(2);
+
+/* Replaces a socket that nobody listens on, and refuses one that is in use. */
+int admin_open(struct admin **admin, struct uv_loop_s *loop, const char *path,
+	       struct error *error) MUST_USE;
+
+/* Removes the socket and drops its clients. Destroy it once the loop has run out. */
+void admin_close(struct admin *admin);
+void admin_destroy(struct admin *admin);
+
+/*
+ * The client's side, which blocks for at most `timeout_ms`. Takes `arguments`, which may be NULL.
+ * The caller releases `*result`. A refusal comes back as the error.
+ */
+int admin_call(const char *path, const char *command, json_t *arguments, unsigned timeout_ms,
+	       json_t **result, struct error *error) MUST_USE;

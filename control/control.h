@@ -1,0 +1,95 @@
+/*
+ * The control thread: the metadata quorum, the controller, this broker's membership and the admin
+ * socket, on one libuv loop. Everything here is called on that thread, and every callback runs on
+ * it. Other threads reach it through its mailbox.
+ */
+#pragma once
+
+#include "base/list.h"
+#include "base/mailbox.h"
+#include "control/metadata/delta.h"
+
+struct admin;
+struct control;
+struct folders;
+struct uv_loop_s;
+
+struct control_options {
+	const struct settings *settings; /* borrowed until every image is released */
+	struct folders *folders;
+	struct mailbox *mailbox;		 /* this thread's, which control_run serves */
+	const struct broker_endpoint *endpoints; /* to register; borrowed */
+	size_t endpoint_count;
+
+	void *context;
+	/* Once: an image that shows this broker registered and unfenced has been published. */
+	void (*ready)(void *context);
+	/* At most once. The loop goes on serving the mailbox until control_stop. */
+	void (*fatal)(void *context, const struct error *error);
+	/* For each SIGTERM or SIGINT. If NULL, signals are left alone. */
+	void (*signalled)(void *context, int signal);
+};
+
+/* Opens the metadata log and the admin socket. No callback runs before control_run. */
+int control_create(struct control **control, const struct control_options *options,
+		   struct error *error) MUST_USE;
+
+/* Returns after control_stop, once every call is done and the log is closed. */
+void control_run(struct control *control);
+void control_stop(struct control *control);
+
+/* Whether or not it ever ran. */
+void control_destroy(struct control *control);
+
+struct uv_loop_s *control_loop(struct control *control);
+struct admin *control_admin(struct control *control);
+
+/*
+ * Gets each image in order, with the delta from the one before; the first delta is from the empty
+ * image. Both are borrowed: retain what is kept. Add publishers before control_run.
+ */
+struct publisher {
+	struct link link;
+	void (*publish)(struct publisher *publisher, const struct image *image,
+			const struct delta *delta);
+};
+
+void control_add_publisher(struct control *control, struct publisher *publisher);
+
+/*
+ * Says that this broker's folders hold nothing of any topic that had been deleted as of the image
+ * with this offset. The cluster forgets a deleted topic once every broker has said so.
+ */
+void control_report_purged(struct control *control, int64_t offset);
+
+/* One of Kafka's admin requests, as it came. */
+struct control_call {
+	int16_t api_key, api_version;
+	struct slice request; /* the body, without the header; borrowed until `done` */
+	uint64_t deadline_ns; /* on the monotonic clock; 0 for 30 seconds from now */
+	void (*done)(struct control_call *call);
+
+	/*
+	 * A refusal or a timeout is a response like any other. `error` is one of Kafka's codes only
+	 * where there can be no response: the request is malformed, too large, or not served.
+	 */
+	int16_t error;
+	uint8_t *response; /* the body, for the caller to free() on any thread */
+	size_t response_size;
+};
+
+/*
+ * `done` runs once, never from within this call, and only after an image that shows the change has
+ * gone to the publishers.
+ */
+void control_submit(struct control *control, struct control_call *call);
+
+/* Producer ids that nobody else has had or will have, across restarts too. */
+struct producer_id_call {
+	void (*done)(struct producer_id_call *call);
+	int16_t error; /* one of Kafka's codes; worth trying again */
+	int64_t first;
+	int32_t count;
+};
+
+void control_allocate_producer_ids(struct control *control, struct producer_id_call *call);
