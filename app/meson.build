@@ -1,5 +1,6 @@
 app_sources = files(
   'main.c',
+  'settings_options.c',
 )
 app_dependencies = [
   base_dep,

@@ -122,9 +122,11 @@ bool broker_ids_contain(struct broker_ids ids, int32_t id);
  * Declares `at`, for each entry of a map whose entries are the first member of `type`. The outer
  * loop runs once, to declare the cursor.
  */
-#define image_for_each(type, at, map) \
-	for (struct map_cursor at##_cursor = map_begin(map); at##_cursor.depth; at##_cursor.depth = 0) \
-		for (const type *at = (const type *)map_next(&at##_cursor); at; at = (const type *)map_next(&at##_cursor))
+#define image_for_each(type, at, map)                                           \
+	for (struct map_cursor at##_cursor = map_begin(map); at##_cursor.depth; \
+	     at##_cursor.depth = 0)                                             \
+		for (const type *at = (const type *)map_next(&at##_cursor); at; \
+		     at = (const type *)map_next(&at##_cursor))
 
 /* In no useful order. There are topics.count and brokers.count of them. */
 #define image_for_each_topic(at, image) image_for_each(struct topic_image, at, &(image)->topics)
