@@ -57,6 +57,26 @@ static enum nic_key host_address_is_for_tap(const struct nic_file *file UNUSED,
 	return is_neighbour(port, port->host_address.ip, error) ? AGREED : NIC_KEY_HOST_ADDRESS;
 }
 
+static enum nic_key role_is_for_memif(const struct nic_file *file UNUSED,
+				      const struct nic_port *port, struct error *error)
+{
+	for (unsigned i = 0; i < port->device_count; i++)
+		if (port->devices[i].kind == NIC_DEVICE_MEMIF)
+			return AGREED;
+	if (port->role == NIC_ROLE_AUTO)
+		return AGREED;
+	return error_set(error, NIC_KEY_ROLE, "only a memif has a role; remove the line");
+}
+
+static enum nic_key each_queue_has_a_shard(const struct nic_file *file, const struct nic_port *port,
+					   struct error *error)
+{
+	if (port->queues <= file->shards)
+		return AGREED;
+	return error_set(error, NIC_KEY_QUEUES, "each queue needs a shard; use at most %u, or auto",
+			 file->shards);
+}
+
 /* tap:x and af_packet:x are one interface. */
 static bool same_device(const struct nic_device *a, const struct nic_device *b)
 {
@@ -101,8 +121,9 @@ static enum nic_key address_is_its_own(const struct nic_file *file, const struct
 
 int nic_ports_agree(const struct nic_file *file, struct error *error)
 {
-	static rule *const rules[] = {has_required_keys, gateway_is_on_link,
-				      host_address_is_for_tap, devices_are_its_own,
+	static rule *const rules[] = {has_required_keys,       gateway_is_on_link,
+				      host_address_is_for_tap, role_is_for_memif,
+				      each_queue_has_a_shard,  devices_are_its_own,
 				      address_is_its_own};
 
 	for (unsigned i = 0; i < file->port_count; i++)

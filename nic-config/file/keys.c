@@ -25,6 +25,8 @@ static const char *const key_names[NIC_KEY_COUNT] = {
 	[NIC_KEY_MAC] = "mac",
 	[NIC_KEY_MTU] = "mtu",
 	[NIC_KEY_VLAN] = "vlan",
+	[NIC_KEY_ROLE] = "role",
+	[NIC_KEY_QUEUES] = "queues",
 	[NIC_KEY_RX_DESCRIPTORS] = "rx_descriptors",
 	[NIC_KEY_TX_DESCRIPTORS] = "tx_descriptors",
 	[NIC_KEY_BURST] = "burst",
@@ -64,6 +66,12 @@ static int parse_number(const char *value, unsigned lowest, unsigned highest, un
 	if (result == 0)
 		*number = (unsigned)wide;
 	return result;
+}
+
+static int parse_number_or_auto(const char *value, unsigned lowest, unsigned highest,
+				unsigned *number, struct error *error)
+{
+	return strcasecmp(value, "auto") ? parse_number(value, lowest, highest, number, error) : 0;
 }
 
 static int check_version(const char *value, struct error *error)
@@ -144,6 +152,12 @@ int nic_key_set_runtime(struct nic_file *file, enum nic_key key, char *value, st
 
 int nic_key_set_port(struct nic_port *port, enum nic_key key, char *value, struct error *error)
 {
+	static const char *const roles[] = {
+		[NIC_ROLE_AUTO] = "auto",
+		[NIC_ROLE_SERVER] = "server",
+		[NIC_ROLE_CLIENT] = "client",
+	};
+
 	switch (key) {
 	case NIC_KEY_DEVICE:
 		return nic_parse_devices(value, port, error);
@@ -159,10 +173,14 @@ int nic_key_set_port(struct nic_port *port, enum nic_key key, char *value, struc
 		return parse_number(value, 576, 65000, &port->mtu, error);
 	case NIC_KEY_VLAN:
 		return parse_number(value, 1, 4094, &port->vlan, error);
+	case NIC_KEY_ROLE:
+		return text_parse_choice(value, roles, ARRAY_SIZE(roles), &port->role, error);
+	case NIC_KEY_QUEUES:
+		return parse_number_or_auto(value, 1, NIC_MAX_SHARDS, &port->queues, error);
 	case NIC_KEY_RX_DESCRIPTORS:
-		return parse_number(value, 64, 32768, &port->rx_descriptors, error);
+		return parse_number_or_auto(value, 64, 32768, &port->rx_descriptors, error);
 	case NIC_KEY_TX_DESCRIPTORS:
-		return parse_number(value, 64, 32768, &port->tx_descriptors, error);
+		return parse_number_or_auto(value, 64, 32768, &port->tx_descriptors, error);
 	case NIC_KEY_BURST:
 		return parse_burst(value, &port->burst, error);
 	case NIC_KEY_OFFLOADS:

@@ -179,10 +179,11 @@ int nic_parse_mac(const char *text, uint8_t mac[6], struct error *error)
 
 int nic_parse_offloads(char *text, unsigned *offloads, struct error *error)
 {
-	/* The first four are in the order of their bits. */
-	static const char *const names[] = {"checksum", "tso", "lro", "scatter", "auto", "off"};
+	/* The first five are in the order of their bits. */
+	static const char *const names[] = {"checksum",	 "tso",	 "lro", "scatter",
+					    "zero_copy", "auto", "off", "none"};
 	enum {
-		AUTO = 4,
+		AUTO = 5,
 		OFF
 	};
 	bool alone = !strchr(text, ',');
@@ -198,7 +199,7 @@ int nic_parse_offloads(char *text, unsigned *offloads, struct error *error)
 			return error_set(error, -EINVAL,
 					 "'%s' stands alone; otherwise list the offloads to use",
 					 names[index]);
-		if (index != OFF)
+		if (index < OFF)
 			*offloads |= index == AUTO ? NIC_OFFLOAD_ALL : 1U << index;
 	}
 	if ((*offloads & (NIC_OFFLOAD_TSO | NIC_OFFLOAD_LRO)) &&

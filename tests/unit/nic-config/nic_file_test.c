@@ -34,7 +34,8 @@ static void test_every_key(void **state UNUSED)
 	      "[port data0]\ndevice = tap:mr0\naddress = 192.0.2.5/24\ngateway = 192.0.2.1\n"
 	      "host_address = 192.0.2.2/25\nmac = 02:AB:00:00:00:01\nmtu = 9000\nvlan = 7\n"
 	      "rx_descriptors = 512\ntx_descriptors = 2048\nburst = 64\n"
-	      "offloads = checksum, tso\ndevargs = a=1, b=2\nrto_min_ms = 5\n");
+	      "offloads = checksum, tso\ndevargs = a=1, b=2\nrto_min_ms = 5\n"
+	      "queues = 3\n");
 	assert_string_equal(core_list_format(&file.cores).text, "2-9");
 	assert_string_equal(core_list_format(&file.control_cores).text, "0-1");
 	assert_int_equal(file.shards, 12);
@@ -51,6 +52,7 @@ static void test_every_key(void **state UNUSED)
 	assert_memory_equal(port->mac, "\x02\xab\0\0\0\x01", 6);
 	assert_int_equal(port->mtu, 9000);
 	assert_int_equal(port->vlan, 7);
+	assert_int_equal(port->queues, 3);
 	assert_int_equal(port->rx_descriptors, 512);
 	assert_int_equal(port->tx_descriptors, 2048);
 	assert_int_equal(port->burst, 64);
@@ -131,9 +133,10 @@ static void test_devices(void **state UNUSED)
 {
 	const struct nic_device *members = file.ports[0].devices;
 
-	parse("[port a]\naddress = 10.0.0.1/31\n"
+	parse("[port a]\naddress = 10.0.0.1/31\nrole = client\nqueues = auto\n"
 	      "device = BOND: 3B:00.1, 10000:af:1f.7,af_xdp:eth0.5 , memif:/run/a b.sock\n");
 	assert_true(file.ports[0].bond);
+	assert_int_equal(file.ports[0].role, NIC_ROLE_CLIENT);
 	assert_int_equal(file.ports[0].device_count, 4);
 	assert_string_equal(members[0].name, "0000:3b:00.1");
 	assert_string_equal(members[1].name, "10000:af:1f.7");
@@ -222,6 +225,8 @@ static void test_bad_values(void **state UNUSED)
 
 static void test_keys_that_disagree(void **state UNUSED)
 {
+	expect_refusal(PORT "role = server", "f:4: role: only a memif");
+	expect_refusal(PORT "queues = 2", "f:4: queues: each queue needs a shard");
 	expect_refusal(PORT "gateway = 192.0.3.1", "f:4: gateway: 192.0.3.1 is outside the subnet");
 	expect_refusal(PORT "host_address = 192.0.2.5/24", "f:4: host_address: 192.0.2.5 is the");
 	expect_refusal(
