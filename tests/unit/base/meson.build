@@ -1,1 +1,4 @@
-unit_tests += {'base_text': {'sources': files('text_test.c'), 'dependencies': [base_dep]}}
+foreach name : ['buffer', 'byte_queue', 'endpoint', 'hash_table', 'heap', 'logger', 'mailbox',
+                'text', 'timer', 'uring', 'uuid']
+  unit_tests += {'base_' + name: {'sources': files(name + '_test.c'), 'dependencies': [base_dep]}}
+endforeach
