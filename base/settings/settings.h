@@ -13,6 +13,9 @@
 #define LISTENER_NAME_SIZE 64
 #define HOST_SIZE 256
 
+/* The most that one request may create, as in Kafka. */
+#define PARTITIONS_PER_REQUEST_MAX 10000
+
 /* Kafka's numbers. */
 enum security_protocol {
 	SECURITY_PLAINTEXT,
@@ -54,6 +57,7 @@ struct settings {
 
 	int32_t num_partitions;
 	int32_t default_replication_factor;
+	int32_t max_partitions;
 	bool auto_create_topics;
 	bool delete_topics;
 
@@ -69,8 +73,8 @@ struct settings {
 	/* As they were written. The fields above hold what they come to. */
 	struct {
 		struct text_list listeners, advertised_listeners, protocol_map;
-		struct text_list controller_listener_names, voters, bootstrap_servers, roles;
-		const char *inter_broker_listener_name, *inter_broker_protocol;
+		struct text_list controller_listener_names, voters, bootstrap_servers;
+		const char *inter_broker_listener_name;
 	} written;
 
 	struct settings_store *store; /* owns the text, and knows where each value came from */

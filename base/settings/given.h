@@ -1,0 +1,35 @@
+/* What the operator wrote, and where. Private to this folder. */
+#pragma once
+
+#include "base/settings/settings.h"
+
+struct given {
+	const char *key, *value;
+	unsigned line; /* 0 for a --set pair */
+};
+
+struct settings_store {
+	const char *path;
+	bool quiet;
+	struct given *given; /* the last for each key */
+	size_t given_count;
+	void **owned;
+	size_t owned_count;
+};
+
+/* Takes memory from malloc, to free with the store. Returns it. */
+void *given_own(struct settings_store *store, void *memory);
+
+const struct given *given_find(const struct settings_store *store, const char *key);
+
+/* Puts "FILE:LINE: KEY" or "--set KEY" before the error's text, and returns -EINVAL. */
+int given_blame(const struct settings_store *store, const char *key, struct error *error);
+
+void given_warn(const struct settings_store *store, const char *key, const char *format, ...)
+	PRINTF_LIKE(3);
+
+#define settings_refuse(settings, key, error, ...) \
+	(error_format(error, __VA_ARGS__), given_blame((settings)->store, key, error))
+
+/* Fills in the listeners from what was written, and checks the quorum's addresses against them. */
+int settings_resolve_listeners(struct settings *settings, struct error *error) MUST_USE;

@@ -1,0 +1,149 @@
+/* The keys of Kafka's that are not in our table: which can be ignored, and which cannot. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/settings/table.h"
+#include "base/text.h"
+
+/* A family is a pattern only where we have no key in it, so that a misspelling is still noticed. */
+const char *const ignored_keys[] = {
+	"add.partitions.to.txn.*",
+	"auto.include.jmx.reporter",
+	"auto.leader.rebalance.enable",
+	"background.threads",
+	"broker.heartbeat.interval.ms",
+	"broker.id.generation.enable",
+	"broker.session.timeout.ms",
+	"confluent.*",
+	"connection.failed.authentication.delay.ms",
+	"controlled.shutdown.*",
+	"controller.performance.*",
+	"controller.quorum.append.linger.ms",
+	"controller.quorum.auto.join.enable",
+	"controller.quorum.election.*",
+	"controller.quorum.fetch.*",
+	"controller.quorum.request.timeout.ms",
+	"controller.quorum.retry.backoff.ms",
+	"controller.socket.timeout.ms",
+	"early.start.listeners",
+	"group.*",
+	"initial.broker.registration.timeout.ms",
+	"inter.broker.protocol.version",
+	"kafka.metrics.*",
+	"leader.imbalance.*",
+	"log.cleaner.dedupe.buffer.size",
+	"log.cleaner.io.*",
+	"log.cleaner.threads",
+	"log.dir.failure.timeout.ms",
+	"log.flush.*.checkpoint.interval.ms",
+	"log.flush.scheduler.interval.ms",
+	"log.index.size.max.bytes",
+	"log.initial.task.delay.ms",
+	"log.local.retention.*",
+	"log.message.downconversion.enable",
+	"log.message.format.version",
+	"log.message.timestamp.difference.max.ms",
+	"log.preallocate",
+	"log.segment.delete.delay.ms",
+	"max.incremental.fetch.session.cache.slots",
+	"max.request.partition.size.limit",
+	"metadata.log.max.*",
+	"metadata.log.segment.*",
+	"metadata.max.*",
+	"metric.reporters",
+	"metrics.*",
+	"num.*.threads",
+	"num.recovery.threads.per.data.dir",
+	"num.replica.fetchers",
+	"offset.metadata.max.bytes",
+	"offsets.*",
+	"producer.id.expiration.check.interval.ms",
+	"queued.max.*",
+	"remote.*",
+	"replica.*",
+	"request.timeout.ms",
+	"reserved.broker.max.id",
+	"server.max.startup.time.ms",
+	"share.*",
+	"socket.connection.setup.*",
+	"socket.listen.backlog.size",
+	"socket.receive.buffer.bytes",
+	"socket.send.buffer.bytes",
+	"telemetry.max.bytes",
+	"transaction.*",
+	"transactional.id.expiration.ms",
+	"unstable.*",
+	"zookeeper.*",
+	"*.purgatory.purge.interval.requests",
+	"*quota.window.*",
+	NULL,
+};
+
+static const char no_tls[] = "TLS is not supported";
+static const char no_sasl[] = "authentication is not supported";
+static const char no_acls[] = "access control is not supported, so every client may do everything";
+static const char no_java[] = "a Java class cannot be loaded";
+static const char no_limit[] = "this limit is not enforced";
+
+const struct refused_key refused_keys[] = {
+	{"ssl.client.auth", "none", no_tls},
+	{"ssl.*", NULL, no_tls},
+	{"sasl.*", NULL, no_sasl},
+	{"connections.max.reauth.ms", "0", no_sasl},
+	{"delegation.token.*", NULL, no_sasl},
+	{"security.inter.broker.protocol", "PLAINTEXT", "only PLAINTEXT is served"},
+	{"listener.name.*", NULL, "a listener cannot have settings of its own"},
+	{"authorizer.class.name", NULL, no_acls},
+	{"allow.everyone.if.no.acl.found", "true", no_acls},
+	{"super.users", NULL, no_acls},
+	{"principal.builder.class", NULL, no_java},
+	{"security.providers", NULL, no_java},
+	{"config.providers*", NULL, no_java},
+	{"create.topic.policy.class.name", NULL, no_java},
+	{"alter.config.policy.class.name", NULL, no_java},
+	{"client.quota.callback.class", NULL, no_java},
+	{"max.connections.per.ip", "2147483647", no_limit},
+	{"max.connections.per.ip.overrides", NULL, no_limit},
+	{"max.connection.creation.rate", "2147483647", no_limit},
+	{"log.cleaner.enable", "true", "compaction cannot be turned off, except by cleanup.policy"},
+	{"remote.log.storage.system.enable", "false", "tiered storage is not supported"},
+	{"zookeeper.connect", NULL,
+	 "there is no ZooKeeper mode, and this broker would join no cluster"},
+	{"cluster.secret.file", NULL, "a cluster of several nodes is not supported"},
+	{NULL, NULL, NULL},
+};
+
+bool key_is_ignored(const char *key)
+{
+	for (const char *const *pattern = ignored_keys; *pattern; pattern++)
+		if (fnmatch(*pattern, key, FNM_CASEFOLD) == 0)
+			return true;
+	return false;
+}
+
+const struct refused_key *key_refusal(const char *key)
+{
+	for (const struct refused_key *refused = refused_keys; refused->pattern; refused++)
+		if (fnmatch(refused->pattern, key, FNM_CASEFOLD) == 0)
+			return refused;
+	return NULL;
+}
+
+static void offer_if_exact(struct text_nearest *nearest, const char *pattern)
+{
+	if (!strchr(pattern, '*'))
+		text_nearest_offer(nearest, pattern);
+}
+
+const char *key_nearest(const char *key)
+{
+	struct text_nearest nearest = {.word = key};
+
+	for (size_t i = 0; settings_at(i); i++)
+		text_nearest_offer(&nearest, settings_at(i)->name);
+	for (const struct refused_key *refused = refused_keys; refused->pattern; refused++)
+		offer_if_exact(&nearest, refused->pattern);
+	for (const char *const *pattern = ignored_keys; *pattern; pattern++)
+		offer_if_exact(&nearest, *pattern);
+	return nearest.name;
+}

@@ -1,0 +1,312 @@
+/* The listeners, their protocols and advertised addresses, and the quorum's addresses. */
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/check.h"
+#include "base/endpoint.h"
+#include "base/settings/given.h"
+#include "base/text.h"
+
+#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#define PROTOCOL_MAP "listener.security.protocol.map"
+#define NO_CLUSTER "a cluster of several nodes is not supported"
+
+static const char *const protocols[] = {"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"};
+
+/* Those of the controller too. */
+struct listeners {
+	struct listener_setting items[LISTENERS_MAX];
+	size_t count;
+};
+
+static int parse_address(const char *text, struct host_port *address, struct error *error)
+{
+	if (endpoint_split(text, address->host, sizeof(address->host), &address->port, error))
+		return -EINVAL;
+	if (address->host[strspn(address->host, ALPHANUMERIC "-._:%")])
+		return error_set(error, -EINVAL, "'%s' is not a host name or an address",
+				 address->host);
+	return 0;
+}
+
+static int parse_listener(const char *text, struct listener_setting *listener, struct error *error)
+{
+	size_t length = strspn(text, ALPHANUMERIC "-_.");
+
+	*listener = (struct listener_setting){0};
+	if (!length || strncmp(text + length, "://", 3) != 0)
+		return error_set(
+			error, -EINVAL,
+			"'%.200s' is not NAME://HOST:PORT, such as PLAINTEXT://127.0.0.1:9092",
+			text);
+	if (length >= sizeof(listener->name))
+		return error_set(error, -EINVAL, "a listener's name has at most %zu characters",
+				 sizeof(listener->name) - 1);
+	for (size_t i = 0; i < length; i++)
+		listener->name[i] = (char)toupper(text[i]);
+	return parse_address(text + length + 3, &listener->bind, error);
+}
+
+static struct listener_setting *find_listener(struct listener_setting *items, size_t count,
+					      const char *name)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcasecmp(items[i].name, name) == 0)
+			return &items[i];
+	return NULL;
+}
+
+static int parse_listeners(struct text_list texts, struct listeners *listeners, struct error *error)
+{
+	if (texts.count > LISTENERS_MAX)
+		return error_set(error, -EINVAL, "more than %d listeners", LISTENERS_MAX);
+	for (listeners->count = 0; listeners->count < texts.count; listeners->count++) {
+		struct listener_setting *listener = &listeners->items[listeners->count];
+
+		if (parse_listener(texts.items[listeners->count], listener, error))
+			return -EINVAL;
+		if (find_listener(listeners->items, listeners->count, listener->name))
+			return error_set(error, -EINVAL,
+					 "two listeners are named %s; give each a name of its own",
+					 listener->name);
+	}
+	return 0;
+}
+
+static bool is_wildcard(const char *host)
+{
+	struct in6_addr address;
+
+	return !*host || strcmp(host, "0.0.0.0") == 0 ||
+	       (inet_pton(AF_INET6, host, &address) == 1 && IN6_IS_ADDR_UNSPECIFIED(&address));
+}
+
+static bool is_loopback(const char *host)
+{
+	return strcasecmp(host, "localhost") == 0 || strncmp(host, "127.", 4) == 0 ||
+	       strcmp(host, "::1") == 0;
+}
+
+static bool addresses_clash(const struct host_port *a, const struct host_port *b)
+{
+	return a->port && a->port == b->port &&
+	       (!*a->host || !*b->host || strcasecmp(a->host, b->host) == 0);
+}
+
+static int check_ports(const struct listeners *all, struct error *error)
+{
+	for (size_t i = 0; i < all->count; i++)
+		for (size_t j = 0; j < i; j++)
+			if (addresses_clash(&all->items[i].bind, &all->items[j].bind))
+				return error_set(
+					error, -EINVAL,
+					"%s and %s both use port %u; give each a port of its own",
+					all->items[j].name, all->items[i].name,
+					all->items[i].bind.port);
+	return 0;
+}
+
+static bool is_for_controller(const struct settings *settings, const char *name)
+{
+	for (size_t i = 0; i < settings->written.controller_listener_names.count; i++)
+		if (strcasecmp(settings->written.controller_listener_names.items[i], name) == 0)
+			return true;
+	return false;
+}
+
+/* Leaves `*protocol` alone if the map does not name the listener. */
+static int look_up_protocol(const struct settings *settings, const char *listener,
+			    unsigned *protocol, struct error *error)
+{
+	const struct text_list *map = &settings->written.protocol_map;
+	bool found = false;
+
+	for (size_t i = 0; i < map->count; i++) {
+		char entry[2 * LISTENER_NAME_SIZE], *value = entry;
+		unsigned index;
+
+		snprintf(entry, sizeof(entry), "%s", map->items[i]);
+		const char *name = text_trim(strsep(&value, ":"));
+
+		if (!value)
+			return error_set(error, -EINVAL, "'%s' is not NAME:PROTOCOL", name);
+		if (text_parse_choice(text_trim(value), protocols, ARRAY_SIZE(protocols), &index,
+				      error))
+			return -EINVAL;
+		if (strcasecmp(name, listener) != 0)
+			continue;
+		if (found && index != *protocol)
+			return error_set(error, -EINVAL, "%s is given two protocols", listener);
+		found = true;
+		*protocol = index;
+	}
+	return 0;
+}
+
+static int resolve_protocol(const struct settings *settings, struct listener_setting *listener,
+			    struct error *error)
+{
+	const unsigned unknown = ARRAY_SIZE(protocols);
+	unsigned protocol =
+		is_for_controller(settings, listener->name) ? SECURITY_PLAINTEXT : unknown;
+
+	for (unsigned i = 0; i < ARRAY_SIZE(protocols); i++)
+		if (strcmp(listener->name, protocols[i]) == 0)
+			protocol = i;
+	if (look_up_protocol(settings, listener->name, &protocol, error))
+		return given_blame(settings->store, PROTOCOL_MAP, error);
+	if (protocol == unknown)
+		return settings_refuse(settings, "listeners", error,
+				       "%s has no protocol; add %s:PLAINTEXT to " PROTOCOL_MAP,
+				       listener->name, listener->name);
+	if (protocol != SECURITY_PLAINTEXT)
+		return settings_refuse(
+			settings, "listeners", error,
+			"listener %s needs %s, and only PLAINTEXT is served; remove that listener",
+			listener->name, protocols[protocol]);
+	listener->protocol = protocol;
+	return 0;
+}
+
+static int resolve_advertised(const struct settings *settings, struct listeners *all,
+			      struct error *error)
+{
+	struct listeners advertised;
+
+	if (parse_listeners(settings->written.advertised_listeners, &advertised, error))
+		return -EINVAL;
+	for (size_t i = 0; i < all->count; i++)
+		all->items[i].advertised = all->items[i].bind;
+	for (size_t i = 0; i < advertised.count; i++) {
+		const struct listener_setting *given = &advertised.items[i];
+		struct listener_setting *listener =
+			find_listener(all->items, all->count, given->name);
+
+		if (!listener)
+			return error_set(
+				error, -EINVAL,
+				"%s is not among the listeners; add it there or remove it here",
+				given->name);
+		if (*given->bind.host && is_wildcard(given->bind.host))
+			return error_set(
+				error, -EINVAL,
+				"clients cannot connect to %s; give this host's name or address",
+				given->bind.host);
+		if (!settings_given(settings, "listeners") && !is_loopback(given->bind.host))
+			given_warn(settings->store, "advertised.listeners",
+				   "listeners is not set, so the broker listens only on 127.0.0.1");
+		listener->advertised = given->bind;
+	}
+	for (size_t i = 0; i < all->count; i++)
+		if (is_wildcard(all->items[i].advertised.host))
+			ASSERT(gethostname(all->items[i].advertised.host, HOST_SIZE) == 0);
+	return 0;
+}
+
+static int choose_broker_listeners(struct settings *settings, const struct listeners *all,
+				   struct error *error)
+{
+	const char *name = settings->written.inter_broker_listener_name;
+
+	for (size_t i = 0; i < all->count; i++)
+		if (!is_for_controller(settings, all->items[i].name))
+			settings->listeners[settings->listener_count++] = all->items[i];
+	if (!settings->listener_count)
+		return settings_refuse(
+			settings, "listeners", error,
+			"none is for clients; add one such as PLAINTEXT://127.0.0.1:9092");
+
+	const struct listener_setting *chosen = find_listener(
+		settings->listeners, settings->listener_count, name ? name : "PLAINTEXT");
+
+	if (name && !chosen)
+		return settings_refuse(settings, "inter.broker.listener.name", error,
+				       "'%.100s' is not among the broker's listeners", name);
+	settings->inter_broker_listener = chosen ? (size_t)(chosen - settings->listeners) : 0;
+	return 0;
+}
+
+static int check_voter(const struct settings *settings, const char *voter, struct error *error)
+{
+	char text[HOST_SIZE + 32], *address = text;
+	struct host_port parsed;
+	int64_t id;
+
+	snprintf(text, sizeof(text), "%s", voter);
+	strsep(&address, "@");
+	if (!address)
+		return error_set(error, -EINVAL, "'%s' is not ID@HOST:PORT", text);
+	if (text_parse_integer(text, 0, INT32_MAX, &id, error) ||
+	    parse_address(address, &parsed, error))
+		return -EINVAL;
+	if (id != settings->node_id)
+		return error_set(error, -EINVAL,
+				 "voter %d is not this node, which is %d, and " NO_CLUSTER
+				 "; list this node alone",
+				 (int)id, settings->node_id);
+	return 0;
+}
+
+static bool names_this_host(const struct listener_setting *listener, const char *host)
+{
+	return is_loopback(host) || strcasecmp(host, listener->bind.host) == 0 ||
+	       strcasecmp(host, listener->advertised.host) == 0;
+}
+
+static int check_bootstrap_server(const struct settings *settings, const struct listeners *all,
+				  const char *server, struct error *error)
+{
+	struct host_port address;
+
+	if (parse_address(server, &address, error))
+		return -EINVAL;
+	for (size_t i = 0; i < all->count; i++) {
+		const struct listener_setting *listener = &all->items[i];
+
+		if (is_for_controller(settings, listener->name) &&
+		    names_this_host(listener, address.host) &&
+		    (address.port == listener->bind.port ||
+		     address.port == listener->advertised.port))
+			return 0;
+	}
+	return error_set(error, -EINVAL,
+			 "%s is not this node's controller listener, and " NO_CLUSTER "; remove it",
+			 server);
+}
+
+/* Starting alone when told of other nodes would make a second cluster without a word. */
+static int check_quorum(const struct settings *settings, const struct listeners *all,
+			struct error *error)
+{
+	const struct text_list *voters = &settings->written.voters;
+	const struct text_list *servers = &settings->written.bootstrap_servers;
+
+	for (size_t i = 0; i < voters->count; i++)
+		if (check_voter(settings, voters->items[i], error))
+			return given_blame(settings->store, "controller.quorum.voters", error);
+	for (size_t i = 0; i < servers->count; i++)
+		if (check_bootstrap_server(settings, all, servers->items[i], error))
+			return given_blame(settings->store, "controller.quorum.bootstrap.servers",
+					   error);
+	return 0;
+}
+
+int settings_resolve_listeners(struct settings *settings, struct error *error)
+{
+	struct listeners all;
+
+	if (parse_listeners(settings->written.listeners, &all, error) || check_ports(&all, error))
+		return given_blame(settings->store, "listeners", error);
+	for (size_t i = 0; i < all.count; i++)
+		if (resolve_protocol(settings, &all.items[i], error))
+			return -EINVAL;
+	if (resolve_advertised(settings, &all, error))
+		return given_blame(settings->store, "advertised.listeners", error);
+	if (choose_broker_listeners(settings, &all, error))
+		return -EINVAL;
+	return check_quorum(settings, &all, error);
+}

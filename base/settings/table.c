@@ -1,0 +1,192 @@
+#include "base/settings/table.h"
+
+#include <strings.h>
+
+#include "base/settings/settings.h"
+
+#define FIELD(member) offsetof(struct settings, member)
+#define NONE SETTING_NO_FIELD
+#define NO_LIMIT "9223372036854775807"
+
+#define ROW(name, type, field, fallback, lowest, highest, choices, help)    \
+	{                                                                   \
+		name, type, field, fallback, lowest, highest, choices, help \
+	}
+#define FLAG(name, field, fallback, help) \
+	ROW(name, SETTING_BOOLEAN, field, fallback, 0, 0, NULL, help)
+#define TEXT(name, field, help) ROW(name, SETTING_TEXT, field, NULL, 0, 0, NULL, help)
+#define LIST(name, field, fallback, help) ROW(name, SETTING_LIST, field, fallback, 0, 0, NULL, help)
+#define RATIO(name, fallback, help) ROW(name, SETTING_RATIO, NONE, fallback, 0, 0, NULL, help)
+#define CHOICE(name, type, fallback, choices, help) \
+	ROW(name, type, NONE, fallback, 0, 0, choices, help)
+#define RANGE(name, field, fallback, lowest, highest, help) \
+	ROW(name, SETTING_INT, field, fallback, lowest, highest, NULL, help)
+#define INT(name, field, fallback, lowest, help) \
+	RANGE(name, field, fallback, lowest, INT32_MAX, help)
+#define LONG(name, field, fallback, lowest, help) \
+	ROW(name, SETTING_LONG, field, fallback, lowest, INT64_MAX, NULL, help)
+
+static const char *const roles[] = {"broker", "controller", NULL};
+static const char *const cleanup_policies[] = {"compact", "delete", NULL};
+static const char *const timestamp_types[] = {"CreateTime", "LogAppendTime", NULL};
+/* In the order of a batch's codec bits. */
+static const char *const compressions[] = {"uncompressed", "gzip",     "snappy", "lz4",
+					   "zstd",	   "producer", NULL};
+
+static const struct setting node[] = {
+	INT("node.id", FIELD(node_id), "1", 0,
+	    "This broker's id. Its folders are stamped with it."),
+	INT("broker.id", NONE, NULL, 0, "The older name of `node.id`."),
+	TEXT("broker.rack", FIELD(rack),
+	     "The rack that clients are told of, and that replicas are spread by."),
+	LIST("log.dirs", FIELD(log_dirs), NULL,
+	     "The data folders, which are created if missing. The default is "
+	     "`$XDG_DATA_HOME/millrace` where that variable is set, "
+	     "or else `/var/lib/millrace` for root and `~/.local/share/millrace` for anyone else."),
+	LIST("log.dir", NONE, NULL, "Used when `log.dirs` is not set."),
+	TEXT("metadata.log.dir", FIELD(metadata_log_dir),
+	     "The folder of the metadata log. The default is the first of `log.dirs`."),
+	TEXT("nic.config", FIELD(nic_config),
+	     "The NIC file. Without one, every listener is served through kernel sockets."),
+	TEXT("admin.socket", FIELD(admin_socket),
+	     "The Unix socket by which commands reach the broker. The default is `admin.sock` in "
+	     "the folder of the metadata log."),
+};
+
+static const struct setting network[] = {
+	LIST("listeners", FIELD(written.listeners), "PLAINTEXT://127.0.0.1:9092",
+	     "Where to listen, each as `NAME://HOST:PORT`. An empty host is every address, and "
+	     "port 0 is any free one."),
+	LIST("advertised.listeners", FIELD(written.advertised_listeners), NULL,
+	     "The addresses that clients are told to use. The default for a listener is its own, "
+	     "or the host's name if it listens on every address."),
+	LIST("listener.security.protocol.map", FIELD(written.protocol_map), NULL,
+	     "`NAME:PROTOCOL` for each listener that is not named after its protocol. Only "
+	     "`PLAINTEXT` is served."),
+	TEXT("inter.broker.listener.name", FIELD(written.inter_broker_listener_name),
+	     "The listener for replication. The default is the one named `PLAINTEXT`, or else the "
+	     "first."),
+	INT("socket.request.max.bytes", FIELD(socket_request_max_bytes), "104857600", 1,
+	    "A larger request closes its connection."),
+	INT("fetch.max.bytes", FIELD(fetch_max_bytes), "57671680", 1024,
+	    "The most that one fetch returns, unless its first batch is larger."),
+	INT("max.connections", FIELD(max_connections), "2147483647", 0,
+	    "The most client connections at one time."),
+	LONG("connections.max.idle.ms", FIELD(connections_max_idle_ms), "600000", -1,
+	     "A connection that is idle for this long is closed. -1 is never."),
+};
+
+static const struct setting quorum[] = {
+	CHOICE("process.roles", SETTING_CHOICES, "broker,controller", roles,
+	       "A node must have both roles."),
+	LIST("controller.listener.names", FIELD(written.controller_listener_names), NULL,
+	     "The listeners that are for the quorum and not for clients. A lone broker does not "
+	     "open them."),
+	LIST("controller.quorum.voters", FIELD(written.voters), NULL,
+	     "The voters, each as `ID@HOST:PORT`. Only this node may be listed."),
+	LIST("controller.quorum.bootstrap.servers", FIELD(written.bootstrap_servers), NULL,
+	     "Where to find the quorum, each as `HOST:PORT`. Only this node's controller listener "
+	     "may be listed."),
+};
+
+static const struct setting topics[] = {
+	FLAG("auto.create.topics.enable", FIELD(auto_create_topics), "true",
+	     "Whether asking for a topic's metadata may create it."),
+	FLAG("delete.topic.enable", FIELD(delete_topics), "true", "Whether topics can be deleted."),
+	RANGE("num.partitions", FIELD(num_partitions), "1", 1, PARTITIONS_PER_REQUEST_MAX,
+	      "The partitions of a topic whose creator gives no number."),
+	RANGE("default.replication.factor", FIELD(default_replication_factor), "1", 1, INT16_MAX,
+	      "The replicas of a topic whose creator gives no number."),
+	INT("max.partitions", FIELD(max_partitions), "200000", 1,
+	    "The most partitions in the cluster. A request for more is refused."),
+	LONG("log.retention.check.interval.ms", FIELD(retention_check_interval_ms), "300000", 1,
+	     "How often retention is applied."),
+	LONG("log.cleaner.backoff.ms", FIELD(cleaner_backoff_ms), "15000", 0,
+	     "How long compaction rests when it finds nothing to do."),
+	INT("producer.id.expiration.ms", FIELD(producer_id_expiration_ms), "86400000", 1,
+	    "How long a partition remembers an idle producer's sequence numbers."),
+};
+
+static const struct setting topic_defaults[] = {
+	FLAG("write.caching", NONE, "false",
+	     "Acknowledge from memory, and write to disk within `flush.ms`. A crash can then lose "
+	     "acknowledged records. Internal topics ignore it."),
+	LONG("log.flush.interval.ms", NONE, "100", 0,
+	     "With `write.caching`, the longest that a record waits for its write."),
+	LONG("log.flush.interval.messages", NONE, NO_LIMIT, 1,
+	     "1 makes every acknowledgement wait for the disk, even with `write.caching`."),
+	INT("min.insync.replicas", NONE, "1", 1,
+	    "The fewest in-sync replicas with which `acks=all` succeeds."),
+	FLAG("unclean.leader.election.enable", NONE, "false",
+	     "Whether a replica that is out of sync may lead when no other can, at the cost of "
+	     "records."),
+	INT("message.max.bytes", NONE, "1048588", 0, "The largest record batch."),
+	CHOICE("compression.type", SETTING_CHOICE, "producer", compressions,
+	       "The codec that batches are stored in. `producer` keeps the one that they came in."),
+	RANGE("compression.gzip.level", NONE, "-1", -1, 9,
+	      "The level at which the broker writes gzip. -1 is the codec's own."),
+	RANGE("compression.lz4.level", NONE, "9", 1, 17,
+	      "The level at which the broker writes lz4."),
+	RANGE("compression.zstd.level", NONE, "3", -131072, 22,
+	      "The level at which the broker writes zstd."),
+	CHOICE("log.message.timestamp.type", SETTING_CHOICE, "CreateTime", timestamp_types,
+	       "Whether a record bears its producer's time or the broker's."),
+	LONG("log.message.timestamp.before.max.ms", NONE, NO_LIMIT, 0,
+	     "How far in the past a producer's timestamp may be."),
+	LONG("log.message.timestamp.after.max.ms", NONE, "3600000", 0,
+	     "How far in the future a producer's timestamp may be."),
+	INT("log.segment.bytes", NONE, "1073741824", 1048576,
+	    "The size at which a new segment is begun."),
+	LONG("log.roll.ms", NONE, NULL, 1, "The age at which a new segment is begun."),
+	INT("log.roll.hours", NONE, "168", 1, "Used when `log.roll.ms` is not set."),
+	LONG("log.roll.jitter.ms", NONE, NULL, 0,
+	     "The most that is taken off a segment's age limit, at random."),
+	INT("log.roll.jitter.hours", NONE, "0", 0, "Used when `log.roll.jitter.ms` is not set."),
+	INT("log.index.interval.bytes", NONE, "4096", 0, "The distance between index entries."),
+	CHOICE("log.cleanup.policy", SETTING_CHOICES, "delete", cleanup_policies,
+	       "`delete` applies retention, and `compact` keeps each key's last record."),
+	LONG("log.retention.ms", NONE, NULL, -1,
+	     "The age at which a segment is deleted. -1 is never."),
+	INT("log.retention.minutes", NONE, NULL, -1, "Used when `log.retention.ms` is not set."),
+	INT("log.retention.hours", NONE, "168", -1,
+	    "Used when `log.retention.minutes` is not set either."),
+	LONG("log.retention.bytes", NONE, "-1", INT64_MIN,
+	     "The size of a partition beyond which old segments are deleted. -1 is no limit."),
+	LONG("log.cleaner.delete.retention.ms", NONE, "86400000", 0,
+	     "How long compaction keeps a tombstone."),
+	LONG("log.cleaner.min.compaction.lag.ms", NONE, "0", 0,
+	     "How long a record is safe from compaction."),
+	LONG("log.cleaner.max.compaction.lag.ms", NONE, NO_LIMIT, 1,
+	     "The longest that a record waits for compaction."),
+	RATIO("log.cleaner.min.cleanable.ratio", "0.5",
+	      "The share of a log that must be new before it is compacted again."),
+};
+
+const struct settings_section settings_sections[] = {
+	{"Node", node, ARRAY_SIZE(node)},
+	{"Network", network, ARRAY_SIZE(network)},
+	{"Quorum", quorum, ARRAY_SIZE(quorum)},
+	{"Topics", topics, ARRAY_SIZE(topics)},
+	{"Defaults for topics", topic_defaults, ARRAY_SIZE(topic_defaults)},
+};
+const size_t settings_section_count = ARRAY_SIZE(settings_sections);
+
+const struct setting *settings_at(size_t index)
+{
+	for (size_t i = 0; i < settings_section_count; i++) {
+		if (index < settings_sections[i].count)
+			return &settings_sections[i].settings[index];
+		index -= settings_sections[i].count;
+	}
+	return NULL;
+}
+
+const struct setting *settings_find(const char *name)
+{
+	const struct setting *setting;
+
+	for (size_t i = 0; (setting = settings_at(i)); i++)
+		if (strcasecmp(setting->name, name) == 0)
+			break;
+	return setting;
+}
