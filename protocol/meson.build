@@ -1,7 +1,19 @@
+# Another folder compiles NAME.schema, and then includes "folder/NAME.h", with:
+#   custom_target(input: 'NAME.schema', output: ['NAME.h', 'NAME.c'],
+#     command: schema_command, depend_files: schema_generator_files)
+python = find_program('python3')
+schema_command = [python, '-B', files('generate.py'), '--output', '@OUTDIR@', '@INPUT@']
+schema_generator_files = files(
+  'generator/c_codec.py', 'generator/c_field.py', 'generator/c_header.py', 'generator/c_table.py',
+  'generator/c_text.py', 'generator/model.py', 'generator/parse.py')
+
+subdir('messages')
+
 protocol_libraries = [base_dep, dependency('libisal')]
 
 protocol_dep = declare_dependency(
+  sources: message_headers,
   dependencies: protocol_libraries,
-  link_with: static_library('protocol',
-    'batch.c', 'byte_vector.c', 'errors.c', 'reader.c', 'writer.c',
+  link_with: static_library('protocol', message_sources,
+    'batch.c', 'byte_vector.c', 'errors.c', 'header.c', 'reader.c', 'writer.c',
     dependencies: protocol_libraries))

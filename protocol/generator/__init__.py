@@ -1,0 +1,1 @@
+"""The schema compiler: `parse` builds a `model`, which the `c_` modules render."""
