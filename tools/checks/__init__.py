@@ -1,0 +1,1 @@
+"""The lint and the test stages. Each gives a list of outcomes, which ./dev counts."""

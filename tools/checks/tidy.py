@@ -1,0 +1,52 @@
+"""Runs clang-tidy side by side, and skips a file that was clean with the same inputs before."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.checks.includes import inputs_of
+from tools.checks.outcome import problems_of
+from tools.meson import PLAIN
+from tools.process import attempt
+from tools.project import CACHE, ROOT, core_count
+from tools.setup import debian
+from tools.setup.cache import digest
+
+CLEAN_STAMPS = CACHE / "clang-tidy"
+
+
+def _compile_commands() -> dict[str, str]:
+    entries = json.loads((PLAIN.folder / "compile_commands.json").read_text())
+    return {entry["file"].removeprefix("../"): entry["command"] for entry in entries}
+
+
+def _system_state() -> str:
+    """The packages' versions stand for clang-tidy itself and for the system's headers."""
+    groups = debian.package_groups()
+    return str(sorted(debian.installed_versions(groups["build"] + groups["lint"]).items()))
+
+
+def tidy_problems(sources: Sequence[str]) -> str:
+    if not sources:
+        return ""
+    PLAIN.configure()
+    if generated := PLAIN.outputs(lambda target: target["type"] == "custom"):
+        PLAIN.compile(*generated)
+    commands, system = _compile_commands(), _system_state()
+    CLEAN_STAMPS.mkdir(parents=True, exist_ok=True)
+
+    def check(source: str) -> str:
+        folders = (ROOT / folder for folder in Path(source).parents)
+        configs = [path for folder in folders if (path := folder / ".clang-tidy").exists()]
+        inputs = inputs_of(ROOT / source, [ROOT, PLAIN.folder])
+        stamp = CLEAN_STAMPS / digest([system, commands.get(source, source), *configs, *inputs])
+        if stamp.exists():
+            return ""
+        problems = problems_of(attempt(["clang-tidy", "--quiet", "-p", PLAIN.folder, source]))
+        if not problems:
+            stamp.touch()
+        return problems
+
+    with ThreadPoolExecutor(core_count()) as pool:
+        return "".join(pool.map(check, sources))

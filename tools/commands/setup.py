@@ -1,0 +1,21 @@
+"""Installs and fetches all that the other commands need."""
+
+import argparse
+from concurrent.futures import ThreadPoolExecutor
+
+from tools.setup import clients, debian, python
+
+
+def prepare_end_to_end() -> None:
+    debian.install("python", "java", "go", "e2e")
+    steps = (python.interpreter, clients.java_driver_classes, clients.franz_driver)
+    with ThreadPoolExecutor() as pool:
+        for step in [pool.submit(step) for step in steps]:
+            step.result()
+
+
+def main(arguments: list[str]) -> int:
+    argparse.ArgumentParser(prog="./dev setup", description=__doc__).parse_args(arguments)
+    debian.install(*debian.package_groups())
+    prepare_end_to_end()
+    return 0

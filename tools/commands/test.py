@@ -1,0 +1,84 @@
+"""Runs the unit tests, plain and sanitized, then the fuzzers, then pytest."""
+
+import argparse
+import os
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from tools.checks.end_to_end import run_pytest
+from tools.checks.fuzz import run_fuzzers
+from tools.checks.outcome import Outcome, judge, summarise
+from tools.checks.unit import run_unit_tests
+from tools.commands.build import build_programs
+from tools.commands.lint import run_lint
+from tools.commands.setup import prepare_end_to_end
+from tools.meson import ASAN, PLAIN
+from tools.project import ToolError, core_count
+from tools.setup import debian
+
+STAGES = ("unit", "asan", "fuzz", "e2e")
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev test", description=__doc__, epilog="Arguments after -- go to pytest."
+    )
+    parser.add_argument("--long", action="store_true", help="full counts, and 10 minutes a fuzzer")
+    parser.add_argument("--lint", action="store_true", help="run the lint too, and count it")
+    parser.add_argument(
+        "filters",
+        nargs="*",
+        metavar="FILTER",
+        help=f"a stage ({', '.join(STAGES)}), or part of a test's name",
+    )
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    options = parser.parse_intermixed_args(arguments[:split])
+    options.pytest = arguments[split + 1 :]
+    options.stages = [stage for stage in STAGES if stage in options.filters] or list(STAGES)
+    options.words = [word for word in options.filters if word not in STAGES]
+    return options
+
+
+def end_to_end(options: argparse.Namespace, prepared: Future[None]) -> list[Outcome]:
+    build_programs()
+    if "--asan" in options.pytest:
+        ASAN.configure()
+        ASAN.compile()
+    prepared.result()
+    keywords = ["-k", " or ".join(options.words)] if options.words else []
+    # Tests mostly wait for clients and timers, so a core can carry more than one.
+    workers = ["-n", str(min(2 * core_count(), 8)), "--dist", "loadscope"]
+    return run_pytest([*workers, *keywords, *options.pytest])
+
+
+def run_stage(name: str, stage: Callable[[], list[Outcome]]) -> list[Outcome]:
+    try:
+        return stage()
+    except ToolError as error:
+        return [judge(name, str(error))]
+
+
+def run_stages(options: argparse.Namespace) -> list[Outcome]:
+    def selected(name: str) -> bool:
+        return not options.words or any(word in name for word in options.words)
+
+    debian.install("build")
+    with ThreadPoolExecutor() as downloads:
+        prepared = downloads.submit(prepare_end_to_end if "e2e" in options.stages else lambda: None)
+        stages: dict[str, Callable[[], list[Outcome]]] = {
+            "unit": lambda: run_unit_tests(PLAIN, selected),
+            "asan": lambda: run_unit_tests(ASAN, selected),
+            "fuzz": lambda: run_fuzzers(selected),
+            "e2e": lambda: end_to_end(options, prepared),
+            "lint": run_lint,
+        }
+        names = [*options.stages, *(["lint"] if options.lint else [])]
+        return [outcome for name in names for outcome in run_stage(name, stages[name])]
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(arguments)
+    if options.long:
+        os.environ["MILLRACE_LONG"] = "1"
+    os.environ.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
+    return summarise(run_stage("setup", lambda: run_stages(options)))
