@@ -52,13 +52,19 @@ static inline int64_t batch_builder_next_offset(const struct batch_builder *buil
 	return builder->options.base_offset + builder->last_offset_delta + 1;
 }
 
+/* The batch so far, but for records that the compressor has not yet given back. */
+static inline size_t batch_builder_size(const struct batch_builder *builder)
+{
+	return builder->output.size;
+}
+
 /* What adding this record would add to records_size. */
 size_t batch_builder_record_size(const struct batch_builder *builder, const struct record *record);
 
 /*
- * Copies a record, whose offset is above the last one's and within INT32_MAX of the base. Returns
- * 0; -EFBIG past 2 GiB; or -ENOMEM. After a failure an uncompressed batch is as it was, and a
- * compressed one may fail to finish.
+ * Copies a record. Returns 0; -EINVAL unless its offset is above the last one's and within
+ * INT32_MAX of the base; -EFBIG past 2 GiB; or -ENOMEM. After a failure an uncompressed batch is as
+ * it was, and a compressed one may fail to finish.
  */
 int batch_builder_add(struct batch_builder *builder, const struct record *record) MUST_USE;
 

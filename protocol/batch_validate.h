@@ -14,6 +14,7 @@
 /* A topic's settings. */
 struct batch_rules {
 	int32_t max_message_bytes;
+	int64_t segment_bytes; /* a batch must fit in one segment; 0 or -1 for no limit */
 	bool compacted;
 	bool log_append_time;
 	enum codec codec;
@@ -61,7 +62,7 @@ int batch_validate(struct slice records, const struct batch_rules *rules,
 
 /*
  * The part that needs no topic: one whole batch of magic 2, in a codec that this version of Produce
- * allows. Kafka checks it before it looks for the partition. batch_validate includes it.
+ * allows. Kafka checks it even on a broker that does not lead. batch_validate includes it.
  */
 enum kafka_error batch_check_framing(struct slice records, int16_t produce_version,
 				     struct slice *message) MUST_USE;

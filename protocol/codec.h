@@ -27,6 +27,11 @@ enum codec {
 struct codecs {
 	struct heap *heap;
 	size_t decompressed_limit;
+	/*
+	 * The largest record or block that is decompressed in one piece: an eighth of the heap, so
+	 * that what could never fit is refused as too large, and not retried for ever.
+	 */
+	size_t piece_limit;
 	void *idle_decompressors[CODEC_COUNT];
 	void *idle_compressors[CODEC_COUNT];
 };

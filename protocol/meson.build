@@ -9,11 +9,15 @@ schema_generator_files = files(
 
 subdir('messages')
 
-protocol_libraries = [base_dep, dependency('libisal')]
+protocol_libraries = [base_dep, dependency('libisal'), dependency('zlib'), dependency('snappy'),
+                      dependency('liblz4'), dependency('libzstd', version: '>=1.5')]
 
 protocol_dep = declare_dependency(
   sources: message_headers,
   dependencies: protocol_libraries,
   link_with: static_library('protocol', message_sources,
-    'batch.c', 'byte_vector.c', 'errors.c', 'header.c', 'reader.c', 'writer.c',
+    'batch.c', 'batch_builder.c', 'batch_validate.c', 'byte_vector.c', 'codec.c', 'errors.c',
+    'header.c', 'reader.c', 'record.c', 'writer.c',
+    'compression/gzip.c', 'compression/lz4.c', 'compression/snappy.c', 'compression/stream.c',
+    'compression/zstd.c',
     dependencies: protocol_libraries))
