@@ -34,7 +34,7 @@ def java_command(
 
 
 def run_tool(name: str, *arguments: str | Path, namespace: Namespace | None = None) -> str:
-    """Runs a tool such as "TopicCommand" or "kafka.tools.DumpLogSegments" for its output."""
+    """Runs a tool such as "TopicCommand" or "kafka.tools.StorageTool" for its output."""
     main_class = name if "." in name else f"org.apache.kafka.tools.{name}"
     return run([*inside(namespace), *java_command(main_class), *arguments], timeout=300)
 

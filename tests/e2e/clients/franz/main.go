@@ -51,7 +51,7 @@ func parse(line string) (record *kgo.Record, offset int64) {
 
 func produce(bootstrap, topic, file, codec string) {
 	client := must(kgo.NewClient(kgo.SeedBrokers(bootstrap), kgo.DefaultProduceTopic(topic),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.AllowAutoTopicCreation(),
 		kgo.ProducerBatchCompression(codecs[codec])))
 	defer client.Close()
 	lines := bufio.NewScanner(must(os.Open(file)))

@@ -1,0 +1,48 @@
+"""The command line and the file format that every client's driver shares.
+
+    DRIVER produce BOOTSTRAP TOPIC FILE CODEC
+    DRIVER consume BOOTSTRAP TOPIC FILE PARTITION_COUNT RECORD_COUNT
+
+FILE has one record a line: PARTITION OFFSET KEY VALUE NAME=VALUE..., with the key and the values
+in hexadecimal. A producer fails unless each record is acknowledged at its offset. A consumer
+assigns itself the partitions, reads them from the start, and writes records as they arrive.
+Clients keep their defaults wherever they can.
+"""
+
+import sys
+from typing import NamedTuple
+
+
+class Line(NamedTuple):
+    partition: int
+    offset: int
+    key: bytes
+    value: bytes
+    headers: list[tuple[str, bytes]]
+
+    def __str__(self):
+        headers = "".join(f" {name}={value.hex()}" for name, value in self.headers)
+        return f"{self.partition} {self.offset} {self.key.hex()} {self.value.hex()}{headers}\n"
+
+
+def read_lines(path):
+    with open(path) as file:
+        for text in file:
+            partition, offset, key, value, *headers = text.split()
+            pairs = [(name, bytes.fromhex(data)) for name, data in (h.split("=") for h in headers)]
+            yield Line(int(partition), int(offset), bytes.fromhex(key), bytes.fromhex(value), pairs)
+
+
+def write_lines(path, lines):
+    with open(path, "w") as file:
+        file.writelines(map(str, lines))
+
+
+def main(produce, consume):
+    match sys.argv[1:]:
+        case ["produce", bootstrap, topic, path, codec]:
+            produce(bootstrap, topic, read_lines(path), codec)
+        case ["consume", bootstrap, topic, path, partitions, count]:
+            write_lines(path, consume(bootstrap, topic, int(partitions), int(count)))
+        case _:
+            sys.exit(__doc__)

@@ -1,0 +1,115 @@
+"""Fixtures for tests against a running broker. See docs/contributing.md."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from tests.e2e.harness import layouts
+from tests.e2e.harness.brokers import KafkaBroker, MillraceBroker
+from tools import meson, netns
+from tools.commands.setup import prepare_end_to_end
+
+BROKERS_USED = pytest.StashKey[list]()
+
+
+def pytest_generate_tests(metafunc):
+    if "layout" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker("layouts")
+    names = metafunc.config.getoption("layout") or (marker.args if marker else layouts.DEFAULT)
+    chosen = [layouts.ALL[name] for name in names]
+    if metafunc.config.getoption("broker") == "kafka":
+        chosen = [layouts.KAFKA]
+    metafunc.parametrize("layout", chosen, ids=str, indirect=True)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("millrace_only") and item.config.getoption("broker") == "kafka":
+        pytest.skip("it tests Millrace's own behaviour, not the protocol")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and report.when != "teardown":
+        for broker in item.stash.get(BROKERS_USED, []):
+            report.sections.append((f"Log of the broker at {broker.bootstrap}", broker.log()))
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_network():
+    """Gives each test process a network namespace, which all that it starts inherits."""
+    prepare_end_to_end()
+    if not netns.namespace_obstacle():
+        netns.isolate()
+
+
+@pytest.fixture
+def layout(request):
+    if obstacle := request.param.obstacle():
+        pytest.skip(obstacle)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def binary(pytestconfig):
+    return (meson.ASAN if pytestconfig.getoption("asan") else meson.PLAIN).folder / "millrace"
+
+
+def _make_broker(layout, binary, settings=None, runtime=None):
+    if layout == layouts.KAFKA:
+        return KafkaBroker(settings or {})
+    return MillraceBroker(layout, binary, settings or {}, runtime or {})
+
+
+@pytest.fixture
+def new_broker(request, layout, binary):
+    """Makes brokers for this test alone, from settings and [runtime] keys. Call start() on them."""
+    with ExitStack() as cleanup:
+
+        def make(settings=None, **runtime):
+            broker = _make_broker(layout, binary, settings, runtime)
+            cleanup.callback(broker.dispose)
+            request.node.stash.setdefault(BROKERS_USED, []).append(broker)
+            return broker
+
+        yield make
+
+
+def _sharing_scope(fixture_name, config):
+    return "session" if config.getoption("broker") == "kafka" else "module"
+
+
+@pytest.fixture(scope=_sharing_scope)
+def shared_brokers():
+    brokers = {}
+    yield brokers
+    with ExitStack() as cleanup:
+        for broker in brokers.values():
+            cleanup.callback(broker.dispose)
+
+
+@pytest.fixture
+def broker(request, layout, binary, shared_brokers):
+    """A running broker with default settings, which the module's tests share."""
+    if layout not in shared_brokers:
+        shared_brokers[layout] = _make_broker(layout, binary)
+    broker = shared_brokers[layout]
+    request.node.stash.setdefault(BROKERS_USED, []).append(broker)
+    if not broker.running:
+        broker.start()
+    yield broker
+    broker.close_clients()
+    broker.check_alive()
+
+
+@pytest.fixture
+def client(broker):
+    return broker.connect()
+
+
+@pytest.fixture
+def topic(client):
+    """A new topic with one partition."""
+    return client.create_topic()

@@ -1,0 +1,27 @@
+"""The versions that Millrace must serve. A test fails if it advertises an API that is not here."""
+
+import pytest
+
+SERVED = {
+    "Produce": range(3, 14),
+    "Fetch": range(4, 19),
+    "ListOffsets": range(1, 12),
+    "Metadata": range(0, 14),
+    "FindCoordinator": range(0, 7),
+    "ApiVersions": range(0, 5),
+    "CreateTopics": range(2, 8),
+    "DeleteTopics": range(1, 7),
+    "DeleteRecords": range(0, 3),
+    "InitProducerId": range(0, 6),
+}
+
+
+def newest(api):
+    return SERVED[api][-1]
+
+
+def each_version(api, since=0, until=None):
+    """Runs a test once for each served version in the range, as its `version` argument."""
+    last = newest(api) if until is None else until
+    versions = [version for version in SERVED[api] if since <= version <= last]
+    return pytest.mark.parametrize("version", versions, ids=lambda version: f"v{version}")
