@@ -18,6 +18,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{"nic", command_nic, "List, check, prepare and release NICs"},
 	{"version", command_version, "Print the version"},
 };
 

@@ -83,10 +83,9 @@ int nic_file_verify_cores(const struct nic_file *file, struct error *error)
 
 bool nic_file_has_device(const struct nic_file *file, enum nic_device_kind kind)
 {
-	for (unsigned i = 0; i < file->port_count; i++)
-		for (unsigned j = 0; j < file->ports[i].device_count; j++)
-			if (file->ports[i].devices[j].kind == kind)
-				return true;
+	nic_file_for_each_device(file, port, device)
+		if (device->kind == kind)
+			return true;
 	return false;
 }
 

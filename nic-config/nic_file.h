@@ -152,6 +152,13 @@ int nic_file_shard_node(const struct nic_file *file, unsigned shard);
 /* The cores that have a shard. */
 cpu_set_t nic_file_shard_cores(const struct nic_file *file);
 
+/* Declares `port` and `device`. It is two loops, so `break` moves on to the next port. */
+#define nic_file_for_each_device(file, port, device)                  \
+	for (const struct nic_port *port = (file)->ports;             \
+	     port < (file)->ports + (file)->port_count; port++)       \
+		for (const struct nic_device *device = port->devices; \
+		     device < port->devices + port->device_count; device++)
+
 bool nic_file_has_device(const struct nic_file *file, enum nic_device_kind kind);
 
 /* The line that set a key, or else its section's, or else 0. `port` is NULL for [runtime]. */

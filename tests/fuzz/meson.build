@@ -1,5 +1,6 @@
 # The harness's name, then its sources and dependencies.
 fuzzers = {}
+fuzzers += {'nic_file': {'sources': files('nic_file.c'), 'dependencies': [nic_config_dep]}}
 
 # Only a build with -Dfuzz=true, which needs clang, links them.
 if get_option('fuzz')
