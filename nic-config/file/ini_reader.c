@@ -20,11 +20,18 @@ struct reading {
 	int result;
 };
 
+/* Text pasted from a web page has no-break spaces. */
+static bool ends_in_space(const char *start, const char *end)
+{
+	return isspace((unsigned char)end[-1]) ||
+	       (end - start >= 2 && !memcmp(end - 2, "\xc2\xa0", 2));
+}
+
 static char *without_comment(char *line)
 {
 	line = text_trim(line);
 	for (char *at = line; *at; at++)
-		if (strchr(";#", *at) && (at == line || isspace((unsigned char)at[-1]))) {
+		if (strchr(";#", *at) && (at == line || ends_in_space(line, at))) {
 			*at = '\0';
 			break;
 		}

@@ -156,7 +156,7 @@ static void test_untidy_writing_reads_the_same(void **state UNUSED)
 	snprintf(untidy, sizeof(untidy),
 		 " [ Runtime ] ; a = b\n\tHUGEPAGES: 2048kB # two\n    Poll = \"Busy\"  \n  "
 		 "#%0500d\n"
-		 "[PORT\ta];c\n  device\t=\tTAP:a\xc2\xa0\n  address=192.0.2.5 / 24\t;%0300d",
+		 "[PORT\ta];c\n  device\t=\tTAP:a\xc2\xa0;c\n  address=192.0.2.5 / 24\t;%0300d",
 		 0, 0);
 	parse(untidy);
 	assert_memory_equal(&file, &tidy, sizeof(file));
