@@ -42,7 +42,7 @@ unsigned ports_count(const struct ports *ports);
 /* The port that has this address, or -1. */
 int ports_find(const struct ports *ports, const struct endpoint *address);
 
-/* The port whose subnet holds the peer, or else the first with a gateway, or else -1. */
+/* The port with the narrowest subnet that holds the peer, or the first with a gateway, or -1. */
 int ports_route(const struct ports *ports, const struct endpoint *peer);
 
 #define PORT_DEVICE_COUNTERS(X)                                                 \
