@@ -16,6 +16,7 @@ def prepare_end_to_end() -> None:
 
 def main(arguments: list[str]) -> int:
     argparse.ArgumentParser(prog="./dev setup", description=__doc__).parse_args(arguments)
-    debian.install(*debian.package_groups())
+    # Only long test runs use the guest, and they install it themselves.
+    debian.install(*(group for group in debian.package_groups() if group != "guest"))
     prepare_end_to_end()
     return 0

@@ -1,0 +1,32 @@
+"""Boots guests, for long runs only."""
+
+import platform
+from contextlib import ExitStack
+
+import pytest
+
+from tests.e2e.guest.image import provide_image
+from tests.e2e.guest.machine import Guest
+from tests.e2e.harness.scale import LONG
+from tools import meson, netns
+
+
+@pytest.fixture
+def boot(tmp_path):
+    """Returns a running guest with the given NIC. Its console is shown if the test fails."""
+    if not LONG:
+        pytest.skip("the QEMU guest runs only with ./dev test --long")
+    if platform.machine() != "x86_64":
+        pytest.skip("the guest runs this host's programs, and is x86-64")
+    if obstacle := netns.namespace_obstacle() or netns.tap_obstacle():
+        pytest.skip(obstacle)
+    with ExitStack() as cleanup:
+
+        def start(nic):
+            guest = Guest(provide_image(), nic, meson.PLAIN.folder, tmp_path)
+            cleanup.callback(guest.close)
+            cleanup.callback(lambda: print(guest.server.log()))
+            guest.wait_booted()
+            return guest
+
+        yield start
