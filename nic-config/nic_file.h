@@ -16,6 +16,8 @@
 #define NIC_MAX_SHARDS 128
 #define NIC_MAX_PORTS 8
 #define NIC_MAX_MEMBERS 4
+#define NIC_MAX_MTU 61000    /* an mbuf's size has 16 bits */
+#define NIC_MAX_XDP_MTU 3300 /* a frame shares a page with its mbuf and headroom */
 #define NIC_DEFAULT_SHARD_MEMORY (256 * MIB)
 
 enum nic_hugepages {

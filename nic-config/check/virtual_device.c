@@ -37,7 +37,7 @@ static void check_interface(struct checker *checker, const char *name)
 		checker_report(checker, FINDING_WARNING, NIC_KEY_DEVICE,
 			       "%s is down; run 'ip link set %s up'", name, name);
 	if (mtu < (long)checker->port->mtu)
-		checker_report(checker, FINDING_WARNING, NIC_KEY_MTU,
+		checker_report(checker, FINDING_UNMET, NIC_KEY_MTU,
 			       "%s has an MTU of %ld, and drops longer frames; run 'ip link set %s "
 			       "mtu %u'",
 			       name, mtu, name, checker->port->mtu);

@@ -1,6 +1,7 @@
 #include "nic-config/file/agreement.h"
 
 #include <errno.h>
+#include <net/ethernet.h>
 #include <string.h>
 
 #include "nic-config/file/values.h"
@@ -57,13 +58,38 @@ static enum nic_key host_address_is_for_tap(const struct nic_file *file UNUSED,
 	return is_neighbour(port, port->host_address.ip, error) ? AGREED : NIC_KEY_HOST_ADDRESS;
 }
 
+static bool has_kind(const struct nic_port *port, enum nic_device_kind kind)
+{
+	for (unsigned i = 0; i < port->device_count; i++)
+		if (port->devices[i].kind == kind)
+			return true;
+	return false;
+}
+
+static enum nic_key devices_can_do_it(const struct nic_file *file UNUSED,
+				      const struct nic_port *port, struct error *error)
+{
+	bool has_xdp = has_kind(port, NIC_DEVICE_AF_XDP);
+
+	if (has_xdp && port->bond)
+		return error_set(error, NIC_KEY_DEVICE,
+				 "af_xdp devices cannot be bonded, as each needs its buffers to "
+				 "itself; use PCI or af_packet members");
+	if (has_xdp && port->mtu > NIC_MAX_XDP_MTU)
+		return error_set(error, NIC_KEY_MTU, "af_xdp takes at most %d; lower it",
+				 NIC_MAX_XDP_MTU);
+	if (port->bond && port->mtu > ETHERMTU &&
+	    (has_kind(port, NIC_DEVICE_TAP) || has_kind(port, NIC_DEVICE_AF_PACKET)))
+		return error_set(error, NIC_KEY_MTU,
+				 "a bond of tap or af_packet devices takes at most %d; lower it",
+				 ETHERMTU);
+	return AGREED;
+}
+
 static enum nic_key role_is_for_memif(const struct nic_file *file UNUSED,
 				      const struct nic_port *port, struct error *error)
 {
-	for (unsigned i = 0; i < port->device_count; i++)
-		if (port->devices[i].kind == NIC_DEVICE_MEMIF)
-			return AGREED;
-	if (port->role == NIC_ROLE_AUTO)
+	if (port->role == NIC_ROLE_AUTO || has_kind(port, NIC_DEVICE_MEMIF))
 		return AGREED;
 	return error_set(error, NIC_KEY_ROLE, "only a memif has a role; remove the line");
 }
@@ -122,9 +148,9 @@ static enum nic_key address_is_its_own(const struct nic_file *file, const struct
 int nic_ports_agree(const struct nic_file *file, struct error *error)
 {
 	static rule *const rules[] = {has_required_keys,       gateway_is_on_link,
-				      host_address_is_for_tap, role_is_for_memif,
-				      each_queue_has_a_shard,  devices_are_its_own,
-				      address_is_its_own};
+				      host_address_is_for_tap, devices_can_do_it,
+				      role_is_for_memif,       each_queue_has_a_shard,
+				      devices_are_its_own,     address_is_its_own};
 
 	for (unsigned i = 0; i < file->port_count; i++)
 		for (size_t j = 0; j < ARRAY_SIZE(rules); j++) {

@@ -170,7 +170,7 @@ int nic_key_set_port(struct nic_port *port, enum nic_key key, char *value, struc
 	case NIC_KEY_MAC:
 		return nic_parse_mac(value, port->mac, error);
 	case NIC_KEY_MTU:
-		return parse_number(value, 576, 65000, &port->mtu, error);
+		return parse_number(value, 576, NIC_MAX_MTU, &port->mtu, error);
 	case NIC_KEY_VLAN:
 		return parse_number(value, 1, 4094, &port->vlan, error);
 	case NIC_KEY_ROLE:

@@ -15,6 +15,9 @@
 #define PCI_SLOT HEX HEX ":[01]" HEX ".[0-7]"
 #define MAC_BYTE HEX HEX "[:-]"
 
+/* A Unix socket's path has 107 bytes, and a memif puts a suffix on a second socket's. */
+#define LONGEST_SOCKET 102
+
 struct ip_text nic_format_ip(uint32_t ip)
 {
 	struct in_addr address = {htonl(ip)};
@@ -67,11 +70,11 @@ static int name_virtual_device(struct nic_device *device, const char *name, stru
 				 "'_', '.' or '-'",
 				 name, IFNAMSIZ - 1);
 	/* DPDK takes the path inside a list of arguments, which has no way to quote. */
-	if (is_socket && (!*name || strlen(name) >= sizeof(device->name) || strpbrk(name, ",=[]")))
+	if (is_socket && (!*name || strlen(name) > LONGEST_SOCKET || strpbrk(name, ",=[]")))
 		return error_set(error, -EINVAL,
-				 "'%s' is not a socket's path; use 1 to %zu bytes, without ',', "
+				 "'%s' is not a socket's path; use 1 to %d bytes, without ',', "
 				 "'=' or brackets",
-				 name, sizeof(device->name) - 1);
+				 name, LONGEST_SOCKET);
 	snprintf(device->name, sizeof(device->name), "%s", name);
 	return 0;
 }

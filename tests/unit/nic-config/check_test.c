@@ -204,7 +204,7 @@ static void test_virtual_devices(void **state)
 	expect_only(fake, PORT("af_packet:veth0"), "veth0 is down");
 	fake_put(fake, "0x1003", "/sys/class/net/veth0/flags");
 	expect_only(fake, PORT("af_xdp:veth0") "mtu = 3000",
-		    "f:4: warning: veth0 has an MTU of 1500");
+		    "f:4: error: veth0 has an MTU of 1500");
 	expect_only(fake, PORT("tap:veth0"), "veth0 exists and is not a tap");
 	fake_attach(fake, (struct attachment){"veth0", false, "10.0.0.1", 8});
 	assert_string_equal(check(fake, PORT("af_packet:veth0")), "");

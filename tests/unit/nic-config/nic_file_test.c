@@ -134,13 +134,13 @@ static void test_devices(void **state UNUSED)
 	const struct nic_device *members = file.ports[0].devices;
 
 	parse("[port a]\naddress = 10.0.0.1/31\nrole = client\nqueues = auto\n"
-	      "device = BOND: 3B:00.1, 10000:af:1f.7,af_xdp:eth0.5 , memif:/run/a b.sock\n");
+	      "device = BOND: 3B:00.1, 10000:af:1f.7,af_packet:eth0.5 , memif:/run/a b.sock\n");
 	assert_true(file.ports[0].bond);
 	assert_int_equal(file.ports[0].role, NIC_ROLE_CLIENT);
 	assert_int_equal(file.ports[0].device_count, 4);
 	assert_string_equal(members[0].name, "0000:3b:00.1");
 	assert_string_equal(members[1].name, "10000:af:1f.7");
-	assert_int_equal(members[2].kind, NIC_DEVICE_AF_XDP);
+	assert_int_equal(members[2].kind, NIC_DEVICE_AF_PACKET);
 	assert_string_equal(members[3].name, "/run/a b.sock");
 	assert_true(nic_file_has_device(&file, NIC_DEVICE_PCI));
 	assert_false(nic_file_has_device(&file, NIC_DEVICE_TAP));
@@ -225,6 +225,12 @@ static void test_bad_values(void **state UNUSED)
 
 static void test_keys_that_disagree(void **state UNUSED)
 {
+	expect_refusal("[port a]\ndevice = af_xdp:a\naddress = 10.0.0.1/8\nmtu = 3301",
+		       "f:4: mtu: af_xdp takes at most 3300");
+	expect_refusal("[port a]\ndevice = bond:tap:a,tap:b\naddress = 10.0.0.1/8\nmtu = 1501",
+		       "f:4: mtu: a bond of tap");
+	expect_refusal("[port a]\ndevice = bond:af_xdp:a,af_xdp:b\naddress = 10.0.0.1/8",
+		       "f:2: device: af_xdp devices cannot be bonded");
 	expect_refusal(PORT "role = server", "f:4: role: only a memif");
 	expect_refusal(PORT "queues = 2", "f:4: queues: each queue needs a shard");
 	expect_refusal(PORT "gateway = 192.0.3.1", "f:4: gateway: 192.0.3.1 is outside the subnet");
