@@ -16,7 +16,6 @@
 
 #define FILE_BYTES_MAX MIB
 #define KEYS_MAX 2000
-#define RACK_BYTES_MAX 255
 
 static int remember(void *context, const char *key, const char *value, unsigned line,
 		    struct error *error)
@@ -235,9 +234,9 @@ static int resolve_node(struct settings *settings, struct error *error)
 		return settings_refuse(settings, "process.roles", error,
 				       "a cluster of several nodes is not supported, so this must "
 				       "be broker,controller");
-	if (settings->rack && strlen(settings->rack) > RACK_BYTES_MAX)
+	if (settings->rack && strlen(settings->rack) >= RACK_SIZE)
 		return settings_refuse(settings, "broker.rack", error, "longer than %d bytes",
-				       RACK_BYTES_MAX);
+				       RACK_SIZE - 1);
 	return 0;
 }
 
@@ -302,4 +301,14 @@ const char *settings_given(const struct settings *settings, const char *name)
 	const struct given *given = given_find(settings->store, name);
 
 	return given ? given->value : NULL;
+}
+
+const char *settings_default(const struct settings *settings, const struct setting *setting)
+{
+	if (setting->fallback || settings_given(settings, setting->name))
+		return setting->fallback;
+	if (setting->field == offsetof(struct settings, log_dirs) && settings->log_dirs.count == 1)
+		return settings->log_dirs.items[0];
+	return setting->field == offsetof(struct settings, admin_socket) ? settings->admin_socket
+									 : NULL;
 }

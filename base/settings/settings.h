@@ -12,6 +12,7 @@
 #define LISTENERS_MAX 16
 #define LISTENER_NAME_SIZE 64
 #define HOST_SIZE 256
+#define RACK_SIZE 256
 
 /* The most that one request may create, as in Kafka. */
 #define PARTITIONS_PER_REQUEST_MAX 10000
@@ -94,3 +95,7 @@ void settings_destroy(struct settings *settings);
 
 /* The text that the operator gave for a setting of the table, or NULL. */
 const char *settings_given(const struct settings *settings, const char *name);
+
+/* The table's default, or the one that was worked out for this host; else NULL. */
+struct setting;
+const char *settings_default(const struct settings *settings, const struct setting *setting);

@@ -9,7 +9,7 @@
 struct topic_change {
 	const struct topic_image *before; /* NULL if it was created */
 	const struct topic_image *after;  /* NULL if it was deleted */
-	bool config_changed;		  /* only where there are both */
+	bool config_changed;		  /* in effect, and only where there are both */
 
 	/* The partitions of `after` that are new or changed, in rising order. */
 	const int32_t *partitions;

@@ -13,6 +13,7 @@
 #include "storage/log_config.h"
 
 #define NO_BROKER (-1)
+#define TOPIC_NAME_MAX 249
 
 struct broker_ids {
 	const int32_t *items;
@@ -52,6 +53,18 @@ struct config_image {
 	const char *name, *value;
 };
 
+/* The dynamic configs of one broker, or with NO_BROKER, the defaults for all. */
+struct broker_configs {
+	struct map_entry entry;
+	int32_t broker_id;
+	struct map configs; /* of struct config_image */
+};
+
+struct feature_image {
+	struct map_entry entry; /* its key is the name */
+	int16_t level;
+};
+
 struct broker_endpoint {
 	const char *listener;
 	const char *host;
@@ -62,10 +75,11 @@ struct broker_endpoint {
 struct broker_image {
 	struct map_entry entry;
 	int32_t id;
-	int64_t epoch; /* rises with each registration */
-	struct uuid incarnation;
-	bool fenced;	  /* leads nothing, and clients are not told of it */
-	const char *rack; /* or NULL */
+	int64_t epoch;		 /* rises with each registration */
+	struct uuid incarnation; /* new with each start */
+	struct uuid folder_id;	 /* of its metadata folder */
+	bool fenced;		 /* leads nothing, and clients are not told of it */
+	const char *rack;	 /* or NULL */
 	const struct broker_endpoint *endpoints;
 	size_t endpoint_count;
 };
@@ -87,6 +101,7 @@ struct image {
 
 	struct map features, brokers, broker_configs;
 	struct map topics, topic_names, deleted_topics;
+	struct map dotted_names; /* the names that have a dot, under their form with underscores */
 
 	const struct settings *settings; /* this node's, which topics' configs fall back on */
 	struct topic_config topic_defaults;
@@ -116,7 +131,21 @@ bool image_topic_was_deleted(const struct image *image, struct uuid id);
 /* A feature's finalized level, or 0. */
 int16_t image_feature_level(const struct image *image, const char *name);
 
+/* The topic whose name is this one if dots and underscores are not told apart. */
+const struct topic_image *image_topic_by_similar_name(const struct image *image, struct slice name);
+
+/* Never NULL. */
+const struct map *image_broker_configs(const struct image *image, int32_t broker_id);
+
+/* A value in a map of struct config_image, or NULL. */
+const char *configs_find(const struct map *configs, const char *name);
+
 bool broker_ids_contain(struct broker_ids ids, int32_t id);
+bool broker_ids_equal(struct broker_ids a, struct broker_ids b);
+
+/* By Kafka's rules, which also make the name safe in a path. */
+bool topic_name_is_legal(struct slice name);
+bool topic_name_is_internal(struct slice name);
 
 /*
  * Declares `at`, for each entry of a map whose entries are the first member of `type`. The outer

@@ -1,0 +1,6 @@
+record_types = custom_target(input: 'record_types.schema',
+  output: ['record_types.h', 'record_types.c'],
+  command: schema_command, depend_files: schema_generator_files)
+
+metadata_sources = [record_types, files(
+  'delta.c', 'draft.c', 'entry.c', 'image.c', 'map.c', 'records.c', 'snapshot.c', 'topic_configs.c')]

@@ -1,0 +1,207 @@
+#include "control/metadata/records.h"
+
+static const char no_topic[] = "its topic does not exist";
+
+static const char *apply_cluster(struct draft *draft, const struct cluster_record *record)
+{
+	if (!uuid_is_zero(draft->image->cluster_id))
+		return "the cluster already has an id";
+	draft->image->cluster_id = record->cluster_id;
+	return NULL;
+}
+
+static const char *apply_controller(struct draft *draft, const struct controller_record *record)
+{
+	draft->image->controller_id = record->node_id;
+	draft->image->controller_epoch = record->epoch;
+	return NULL;
+}
+
+static const char *apply_feature(struct draft *draft, const struct feature_record *record)
+{
+	if (slice_equal(record->name, SLICE(METADATA_FEATURE)) && record->level > METADATA_LEVEL)
+		return "the cluster's metadata level is that of a later release";
+	draft_set_feature(draft, record->name, record->level);
+	return NULL;
+}
+
+static bool copy_text(char *to, size_t size, struct slice text)
+{
+	if (text.size >= size || (text.size && memchr(text.data, 0, text.size)))
+		return false;
+	if (text.size)
+		memcpy(to, text.data, text.size);
+	to[text.size] = '\0';
+	return true;
+}
+
+static const char *apply_broker(struct draft *draft, const struct broker_record *record)
+{
+	char rack[RACK_SIZE], listeners[LISTENERS_MAX][LISTENER_NAME_SIZE],
+		hosts[LISTENERS_MAX][HOST_SIZE];
+	struct broker_endpoint endpoints[LISTENERS_MAX];
+
+	if (record->broker_id < 0 || record->endpoint_count > LISTENERS_MAX ||
+	    !copy_text(rack, sizeof(rack), record->rack))
+		return "its id, rack or number of endpoints is out of range";
+	for (int32_t i = 0; i < record->endpoint_count; i++) {
+		const struct broker_record_endpoint *from = &record->endpoints[i];
+
+		if (!copy_text(listeners[i], sizeof(listeners[i]), from->listener) ||
+		    !copy_text(hosts[i], sizeof(hosts[i]), from->host) ||
+		    from->protocol < SECURITY_PLAINTEXT || from->protocol > SECURITY_SASL_SSL)
+			return "an endpoint is not valid";
+		endpoints[i] = (struct broker_endpoint){listeners[i], hosts[i], from->port,
+							from->protocol};
+	}
+
+	struct broker_image broker = {
+		.id = record->broker_id,
+		.epoch = record->epoch,
+		.incarnation = record->incarnation,
+		.folder_id = record->folder_id,
+		.fenced = record->fenced,
+		.rack = record->rack.data ? rack : NULL,
+		.endpoints = endpoints,
+		.endpoint_count = (size_t)record->endpoint_count,
+	};
+
+	draft_put_broker(draft, &broker);
+	return NULL;
+}
+
+static const char *apply_fence(struct draft *draft, const struct fence_record *record)
+{
+	const struct broker_image *broker = image_broker(draft->image, record->broker_id);
+
+	if (!broker || broker->epoch != record->epoch)
+		return "its broker is not registered with that epoch";
+
+	struct broker_image changed = *broker;
+
+	changed.fenced = record->fenced;
+	draft_put_broker(draft, &changed);
+	return NULL;
+}
+
+static const char *apply_broker_config(struct draft *draft,
+				       const struct broker_config_record *record)
+{
+	draft_set_broker_config(draft, record->broker_id, record->name, record->value);
+	return NULL;
+}
+
+static const char *apply_topic(struct draft *draft, const struct topic_record *record)
+{
+	const struct image *image = draft->image;
+
+	if (!topic_name_is_legal(record->name) || uuid_is_zero(record->topic_id))
+		return "its name or id is not legal";
+	if (image_topic_by_similar_name(image, record->name) ||
+	    image_topic_by_id(image, record->topic_id) ||
+	    image_topic_was_deleted(image, record->topic_id))
+		return "its name or id is taken";
+	draft_add_topic(draft, record->topic_id, record->name);
+	return NULL;
+}
+
+static const char *apply_topic_config(struct draft *draft, const struct topic_config_record *record)
+{
+	const struct topic_image *topic = image_topic_by_id(draft->image, record->topic_id);
+
+	if (!topic)
+		return no_topic;
+	draft_set_topic_config(draft, topic, record->name, record->value);
+	return NULL;
+}
+
+static const char *apply_partition(struct draft *draft, const struct partition_record *record)
+{
+	const struct topic_image *topic = image_topic_by_id(draft->image, record->topic_id);
+	struct partition_image partition = {
+		.index = record->index,
+		.leader = record->leader,
+		.leader_epoch = record->leader_epoch,
+		.partition_epoch = record->partition_epoch,
+		.replicas = {record->replicas, (size_t)record->replica_count},
+		.isr = {record->isr, (size_t)record->isr_count},
+	};
+
+	if (!topic)
+		return no_topic;
+	if (partition.index < 0 || partition.index > topic->partition_count)
+		return "its index would leave a gap";
+	if (!partition.replicas.count ||
+	    (partition.leader != NO_BROKER && !broker_ids_contain(partition.isr, partition.leader)))
+		return "it has no replica, or its leader is not in sync";
+	draft_put_partition(draft, topic, &partition);
+	return NULL;
+}
+
+static const char *apply_deletion(struct draft *draft, const struct deletion_record *record)
+{
+	draft_delete_topic(draft, record->topic_id, record->offset);
+	return NULL;
+}
+
+static const char *apply_purge(struct draft *draft, const struct purge_record *record)
+{
+	draft_forget_deletions(draft, record->through_offset);
+	return NULL;
+}
+
+static const char *apply_producer_ids(struct draft *draft, const struct producer_ids_record *record)
+{
+	if (record->next_id < draft->image->next_producer_id)
+		return "it would hand out producer ids again";
+	draft->image->next_producer_id = record->next_id;
+	return NULL;
+}
+
+const struct message_type *record_type(uint32_t kind)
+{
+	switch (kind) {
+#define X(NAME, name, number) \
+	case RECORD_##NAME:   \
+		return &name##_record_type;
+		RECORD_KINDS(X)
+#undef X
+	default:
+		return NULL;
+	}
+}
+
+const char *record_apply(struct draft *draft, enum record_kind kind, const void *record)
+{
+	switch (kind) {
+#define X(NAME, name, number) \
+	case RECORD_##NAME:   \
+		return apply_##name(draft, record);
+		RECORD_KINDS(X)
+#undef X
+	}
+	return "its kind is not known";
+}
+
+struct partition_record partition_record_of(struct uuid topic_id,
+					    const struct partition_image *partition)
+{
+	return (struct partition_record){
+		.topic_id = topic_id,
+		.index = partition->index,
+		.leader = partition->leader,
+		.leader_epoch = partition->leader_epoch,
+		.partition_epoch = partition->partition_epoch,
+		.replicas = (int32_t *)partition->replicas.items,
+		.replica_count = (int32_t)partition->replicas.count,
+		.isr = (int32_t *)partition->isr.items,
+		.isr_count = (int32_t)partition->isr.count,
+	};
+}
+
+struct broker_record_endpoint endpoint_record_of(const struct broker_endpoint *endpoint)
+{
+	return (struct broker_record_endpoint){slice_of(endpoint->listener),
+					       slice_of(endpoint->host), endpoint->port,
+					       (int8_t)endpoint->protocol};
+}
