@@ -29,7 +29,8 @@ void admin_add_command(struct admin *admin, const char *name, admin_handler *han
 
 /*
  * The handler's answer becomes the member `name` of the status. `millrace status` prints an object
- * as a line for each member, and an array of objects as a table.
+ * as a line for each member, and an array of objects as a table. A section that takes over three
+ * seconds is reported as silent, so that the rest can be seen when a part of the broker hangs.
  */
 void admin_add_status_section(struct admin *admin, const char *name, admin_handler *handler,
 			      void *context);
@@ -37,6 +38,10 @@ void admin_add_status_section(struct admin *admin, const char *name, admin_handl
 /* Takes the result. */
 void admin_reply(struct admin_request *request, json_t *result);
 void admin_refuse(struct admin_request *request, const char *format, ...) PRINTF_LIKE(2);
+
+/* A JSON string of any bytes, such as a path: where they are not UTF-8, they are written as \xNN.
+ */
+json_t *admin_text(const char *text);
 
 /* Replaces a socket that nobody listens on, and refuses one that is in use. */
 int admin_open(struct admin **admin, struct uv_loop_s *loop, const char *path,

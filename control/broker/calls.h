@@ -1,0 +1,35 @@
+/*
+ * A broker's calls on the control plane, from their submission to their answer. A call goes to the
+ * controller, then waits until this broker's own image shows the outcome, all within its deadline.
+ */
+#pragma once
+
+#include "base/timer.h"
+#include "control/control.h"
+#include "control/controller/controller.h"
+
+struct calls {
+	struct controller *controller;
+	struct timers *timers;
+	struct list fresh;    /* not yet looked at */
+	struct list held;     /* clients' calls, until the broker serves */
+	struct list sent;     /* with the controller */
+	struct list answered; /* in the order of their offsets */
+	bool closed;
+};
+
+void calls_init(struct calls *calls, struct controller *controller, struct timers *timers);
+
+/* Only `from_broker` may a call use one of enum broker_api_key. */
+void calls_submit(struct calls *calls, struct control_call *call, bool from_broker);
+
+/* `serving` says that the image has been published. Returns whether it did anything. */
+bool calls_advance(struct calls *calls, const struct image *image, bool serving);
+
+/* From now on, calls_advance refuses every call that has no answer yet. */
+void calls_close(struct calls *calls);
+
+/* Submits a broker's own message. `done` gets the response, which is gone once it returns. */
+typedef void broker_call_done(void *context, const void *response);
+void calls_ask(struct calls *calls, const struct control_api *api, const void *request,
+	       broker_call_done *done, void *context);

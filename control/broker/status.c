@@ -1,0 +1,106 @@
+#include "control/broker/status.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "control/admin/admin.h"
+
+static json_t *describe_endpoints(const struct broker_endpoint *endpoints, size_t count)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++) {
+		const struct broker_endpoint *at = &endpoints[i];
+
+		json_array_append_new(
+			list, json_sprintf(strchr(at->host, ':') ? "%s://[%s]:%u" : "%s://%s:%u",
+					   at->listener, at->host, at->port));
+	}
+	return list;
+}
+
+static void report_broker(void *context, struct admin_request *request,
+			  const json_t *arguments UNUSED)
+{
+	const struct status_sources *sources = context;
+	const struct control_options *options = sources->member->options;
+	bool active = member_is_active(sources->member, sources->loader->published);
+	json_t *section = json_object(), *folders = json_array();
+
+	for (size_t i = 0; i < options->settings->log_dirs.count; i++)
+		json_array_append_new(folders, admin_text(options->settings->log_dirs.items[i]));
+	json_object_set_new(section, "node_id", json_integer(options->settings->node_id));
+	json_object_set_new(section, "state", json_string(active ? "running" : "starting"));
+	json_object_set_new(section, "version", json_string(MILLRACE_VERSION));
+	json_object_set_new(section, "pid", json_integer(getpid()));
+	json_object_set_new(section, "uptime_s",
+			    json_integer((json_int_t)((clock_monotonic_ns() - sources->started_ns) /
+						      NS_PER_S)));
+	json_object_set_new(section, "listeners",
+			    describe_endpoints(options->endpoints, options->endpoint_count));
+	json_object_set_new(section, "log_dirs", folders);
+	admin_reply(request, section);
+}
+
+static json_int_t count_leaderless(const struct image *image)
+{
+	json_int_t count = 0;
+
+	image_for_each_topic(topic, image)
+		image_for_each(struct partition_image, partition, &topic->partitions)
+			count += partition->leader == NO_BROKER;
+	return count;
+}
+
+static void report_cluster(void *context, struct admin_request *request,
+			   const json_t *arguments UNUSED)
+{
+	const struct image *image = ((const struct status_sources *)context)->loader->latest;
+	json_t *section = json_object();
+
+	json_object_set_new(section, "id", json_string(uuid_format(image->cluster_id).text));
+	json_object_set_new(section, "controller", json_integer(image->controller_id));
+	json_object_set_new(section, "controller_epoch", json_integer(image->controller_epoch));
+	json_object_set_new(section, "metadata_offset", json_integer(image->offset));
+	json_object_set_new(section, "topics", json_integer((json_int_t)image->topics.count));
+	json_object_set_new(section, "topics_being_deleted",
+			    json_integer((json_int_t)image->deleted_topics.count));
+	json_object_set_new(section, "partitions",
+			    json_integer((json_int_t)image->partition_count));
+	json_object_set_new(section, "leaderless_partitions",
+			    json_integer(count_leaderless(image)));
+	admin_reply(request, section);
+}
+
+static json_t *describe_broker(const struct broker_image *broker)
+{
+	return json_pack("{s:i, s:I, s:b, s:o?, s:o}", "id", broker->id, "epoch",
+			 (json_int_t)broker->epoch, "fenced", broker->fenced, "rack",
+			 broker->rack ? admin_text(broker->rack) : NULL, "listeners",
+			 describe_endpoints(broker->endpoints, broker->endpoint_count));
+}
+
+static void report_brokers(void *context, struct admin_request *request,
+			   const json_t *arguments UNUSED)
+{
+	const struct image *image = ((const struct status_sources *)context)->loader->latest;
+	json_t *rows = json_array();
+
+	image_for_each_broker(broker, image) {
+		size_t at = json_array_size(rows);
+
+		while (at && json_integer_value(json_object_get(json_array_get(rows, at - 1),
+								"id")) > broker->id)
+			at--;
+		json_array_insert_new(rows, at, describe_broker(broker));
+	}
+	admin_reply(request, rows);
+}
+
+void status_add_sections(struct admin *admin, struct status_sources *sources)
+{
+	admin_add_status_section(admin, "broker", report_broker, sources);
+	admin_add_status_section(admin, "cluster", report_cluster, sources);
+	admin_add_status_section(admin, "brokers", report_brokers, sources);
+}

@@ -1,0 +1,126 @@
+/*
+ * One request to the control plane, from its bytes to those of its response. Each API gives an
+ * outline of its response, with an item for each of the request's, and then fills that in.
+ */
+#pragma once
+
+#include "control/controller/proposal.h"
+#include "control/controller/sessions.h"
+#include "protocol/errors.h"
+
+#define CONTROL_REQUEST_BYTES_MAX (4 * MIB)
+#define CONTROL_REQUEST_ITEMS_MAX 25000
+
+/* Beyond Kafka's keys. Only a broker may use them. */
+enum broker_api_key {
+	API_REGISTER = 1000,
+	API_BEAT,
+	API_ID_BLOCK,
+};
+
+/* How one item fared. A zeroed verdict is success. */
+struct verdict {
+	int16_t code;
+	struct slice message;
+};
+
+struct exchange {
+	int16_t version;
+	const void *request;
+	void *response;
+	const struct image *image; /* the proposal's draft, where there is one */
+	struct proposal *proposal;
+	struct sessions *sessions;
+	struct arena arena;
+	struct hash_table tallies;
+	int last_space;
+	const struct config_value *config_defaults; /* once they have been needed */
+};
+
+struct control_api {
+	int16_t key;
+	const struct message_type *request, *response;
+	bool local; /* answered from this broker's image, with no proposal */
+	/* Gives each item this verdict, and returns how many there are. */
+	size_t (*outline)(struct exchange *exchange, struct verdict verdict);
+	void (*serve)(struct exchange *exchange);
+	bool (*is_rehearsal)(const void *request); /* whether it only validates; may be NULL */
+};
+
+/* NULL if that key is not served at that version. */
+const struct control_api *control_api_find(int16_t key, int16_t version);
+
+struct control_request {
+	const struct control_api *api;
+	int16_t version;
+	struct slice bytes;
+};
+
+struct control_response {
+	int16_t error;	    /* set, with no bytes, only if the request cannot be read */
+	struct slice bytes; /* the caller frees them */
+};
+
+struct control_response exchange_decide(const struct control_request *request,
+					struct proposal *proposal, struct sessions *sessions);
+struct control_response exchange_read(const struct control_request *request,
+				      const struct image *image);
+struct control_response exchange_refuse(const struct control_request *request, int16_t code,
+					const char *message);
+
+/* The caller frees the bytes. */
+struct slice message_encode(const struct message_type *type, const void *message, int16_t version);
+
+/* The rest is for the APIs. What it returns lasts until the response is written. */
+
+void *exchange_allocate(struct exchange *exchange, size_t count, size_t size); /* zeroed */
+struct slice exchange_copy(struct exchange *exchange, struct slice bytes);     /* terminated */
+struct verdict exchange_verdict(struct exchange *exchange, int16_t code, const char *format, ...)
+	PRINTF_LIKE(3);
+
+#define VERDICT(code, literal) ((struct verdict){code, SLICE(literal)})
+#define SUCCESS ((struct verdict){0})
+
+/* Sets the error_code and error_message of a response's item. */
+#define SET_VERDICT(item, verdict) set_verdict(&(item)->error_code, &(item)->error_message, verdict)
+
+static inline void set_verdict(int16_t *code, struct slice *message, struct verdict verdict)
+{
+	*code = verdict.code;
+	*message = verdict.message;
+}
+
+/* The arguments of "%.*s" for a client's text, of which a message quotes only so much. */
+#define QUOTED(text) quoted_size(text), (const char *)(text).data
+int quoted_size(struct slice text);
+
+/* How often a request names one thing. `space` keeps different sorts of name apart. */
+struct tally {
+	struct hash_link link;
+	int space;
+	struct slice name;
+	unsigned count;
+	bool answered;
+};
+
+struct tally *exchange_tally(struct exchange *exchange, int space, struct slice name);
+
+/* One that no tally is in yet. It is beyond every resource type, since those serve as spaces. */
+static inline int exchange_new_space(struct exchange *exchange)
+{
+	return INT8_MAX + ++exchange->last_space;
+}
+
+/* True the first time only. As in Kafka, what is named twice is refused once. */
+static inline bool tally_take_turn(struct tally *tally)
+{
+	bool first = !tally->answered;
+
+	tally->answered = true;
+	return first;
+}
+
+extern const struct control_api create_topics_api, delete_topics_api, create_partitions_api;
+extern const struct control_api describe_configs_api, alter_configs_api,
+	incremental_alter_configs_api;
+extern const struct control_api register_api, beat_api, id_block_api;

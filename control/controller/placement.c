@@ -1,0 +1,115 @@
+#include "control/controller/placement.h"
+
+#include <stdlib.h>
+
+#include "base/check.h"
+
+struct candidate {
+	int32_t id;
+	bool fenced, taken;
+	const char *rack_name; /* only while they are put in order */
+	size_t rack;
+	size_t rank; /* within its rack */
+};
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int by_rack(const void *first, const void *second)
+{
+	const struct candidate *a = first, *b = second;
+	int order = strcmp(a->rack_name, b->rack_name);
+
+	if (order)
+		return order;
+	return a->fenced != b->fenced ? ORDER(a->fenced, b->fenced) : ORDER(a->id, b->id);
+}
+
+/* One from each rack, then another from each, so that neighbours are in different racks. */
+static int by_rank(const void *first, const void *second)
+{
+	const struct candidate *a = first, *b = second;
+
+	if (a->fenced != b->fenced)
+		return ORDER(a->fenced, b->fenced);
+	return a->rank != b->rank ? ORDER(a->rank, b->rank) : ORDER(a->rack, b->rack);
+}
+
+void placement_begin(struct placement *placement, const struct image *image, uint32_t start)
+{
+	struct candidate *candidates = must_allocate(image->brokers.count + 1, sizeof(*candidates));
+
+	*placement = (struct placement){.candidates = candidates, .turn = start};
+	image_for_each_broker(broker, image) {
+		candidates[placement->count++] =
+			(struct candidate){.id = broker->id,
+					   .fenced = broker->fenced,
+					   .rack_name = broker->rack ? broker->rack : ""};
+		placement->active_count += !broker->fenced;
+	}
+	qsort(candidates, placement->count, sizeof(*candidates), by_rack);
+	for (size_t i = 1; i < placement->count; i++) {
+		bool same = strcmp(candidates[i].rack_name, candidates[i - 1].rack_name) == 0;
+
+		candidates[i].rack = candidates[i - 1].rack + !same;
+		candidates[i].rank = same ? candidates[i - 1].rank + 1 : 0;
+	}
+	qsort(candidates, placement->count, sizeof(*candidates), by_rank);
+	placement->rack_replicas = must_allocate(placement->count + 1, sizeof(uint32_t));
+}
+
+void placement_end(struct placement *placement)
+{
+	free(placement->candidates);
+	free(placement->rack_replicas);
+}
+
+/*
+ * The active brokers after the leader, then the fenced ones. Each lap of the leaders starts one
+ * further on, so that a dead broker's load falls on all the others and not on its neighbour.
+ */
+static struct candidate *follower_at(const struct placement *placement, size_t step)
+{
+	size_t active = placement->active_count;
+
+	if (step + 1 >= active)
+		return &placement->candidates[step + 1];
+	return &placement->candidates[(placement->turn + 1 +
+				       (placement->turn / active + step) % (active - 1)) %
+				      active];
+}
+
+static struct candidate *next_follower(const struct placement *placement)
+{
+	struct candidate *best = NULL;
+
+	for (size_t step = 0; step + 1 < placement->count; step++) {
+		struct candidate *candidate = follower_at(placement, step);
+
+		if (candidate->taken || (best && candidate->fenced && !best->fenced))
+			continue;
+		if (!best || placement->rack_replicas[candidate->rack] <
+				     placement->rack_replicas[best->rack])
+			best = candidate;
+	}
+	ASSERT(best);
+	return best;
+}
+
+void placement_next(struct placement *placement, int32_t *replicas, size_t count)
+{
+	ASSERT(placement->active_count && count <= placement->count);
+	for (size_t i = 0; i < placement->count; i++) {
+		placement->candidates[i].taken = false;
+		placement->rack_replicas[i] = 0;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct candidate *chosen =
+			i ? next_follower(placement)
+			  : &placement->candidates[placement->turn % placement->active_count];
+
+		chosen->taken = true;
+		placement->rack_replicas[chosen->rack]++;
+		replicas[i] = chosen->id;
+	}
+	placement->turn++;
+}
