@@ -54,10 +54,10 @@ class Broker:
         self.running = True
         return self
 
-    def stop(self):
+    def stop(self, signal_number=signal.SIGTERM):
         self.check_alive()
         self.running = False
-        status = self.node.stop()
+        status = self.node.server.stop(signal_number)
         assert status == self.clean_status, f"it stopped with status {status}:\n{self.log()}"
 
     def kill(self):
@@ -80,9 +80,10 @@ class Broker:
         texts = (path.read_text(errors="replace") for path in self.node.folder.glob("*.log"))
         return "".join(texts)[-20_000:]
 
-    def resident_bytes(self):
+    def memory_use(self, figure):
+        """In bytes: VmRSS is resident now, VmHWM at its peak, and VmSize is address space."""
         status = Path(f"/proc/{self.node.server.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s*(\d+) kB", status)[1]) * 1024
+        return int(re.search(rf"{figure}:\s*(\d+) kB", status)[1]) * 1024
 
     def dispose(self):
         try:

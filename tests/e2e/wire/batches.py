@@ -1,6 +1,7 @@
 """Builds record batches, good and bad, and reads them from a fetch or from segment files."""
 
 import struct
+import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,8 +18,8 @@ LOG_APPEND_TIME = 0x08
 TRANSACTIONAL = 0x10
 CONTROL = 0x20
 
-# Test topics keep records for ever, so that their timestamps can be fixed.
-BASE_TIME = 1_700_000_000_000
+# In the past, yet too recent for a record or its producer's state to expire.
+BASE_TIME = int(time.time() - 600) * 1000
 
 
 class Header(NamedTuple):

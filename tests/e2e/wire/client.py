@@ -36,7 +36,6 @@ class Client(Connection):
         return self.call("ApiVersions", 0, {}).error_code == Error.NONE
 
     def create_topic(self, partitions=1, configs=None, name=None):
-        configs = {"retention.ms": "-1", **(configs or {})}
         wanted = requests.creatable(name or requests.unique_name(), partitions, configs=configs)
         result = only(self.ask("CreateTopics", {"topics": [wanted]}).topics)
         assert result.error_code == Error.NONE, result

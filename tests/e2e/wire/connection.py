@@ -4,6 +4,7 @@ import itertools
 import select
 import socket
 from collections import deque
+from contextlib import suppress
 
 from tests.e2e.wire import codec
 
@@ -30,6 +31,11 @@ class Connection:
 
     def close(self):
         self.socket.close()
+
+    def abandon(self):
+        """Wakes any thread that is blocked on it."""
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
 
     def frame(self, api, version, body, **header):
         """A request's bytes, for the caller to send. `receive` then expects its response."""
