@@ -161,14 +161,16 @@ static __attribute__((cold)) void refuse_timestamp(struct validation *v, int32_t
 	entry->message = slice_of(text);
 }
 
-/* As unsigned numbers, limits of -1 are never exceeded. */
 static inline bool is_timely(const struct validation *v, int64_t timestamp)
 {
-	int64_t age = wrapping_subtract(v->origin->now_ms, timestamp);
+	int64_t now = v->origin->now_ms;
+	bool early = timestamp <= now;
+	int64_t limit =
+		early ? v->rules->timestamp_before_max_ms : v->rules->timestamp_after_max_ms;
+	uint64_t distance = (uint64_t)MAX(now, timestamp) - (uint64_t)MIN(now, timestamp);
 
-	if (age >= 0)
-		return (uint64_t)age <= (uint64_t)v->rules->timestamp_before_max_ms;
-	return -(uint64_t)age <= (uint64_t)v->rules->timestamp_after_max_ms;
+	/* As an unsigned number, a limit of -1 is never exceeded. */
+	return distance <= (uint64_t)limit || limit == INT64_MAX;
 }
 
 static ALWAYS_INLINE void check_record(struct validation *v, int32_t index,
@@ -341,6 +343,9 @@ static int normalise(struct validation *v)
 	enum codec codec =
 		v->rules->codec == CODEC_AS_PRODUCED ? batch_codec(batch) : v->rules->codec;
 
+	if (unlikely(v->misnumbered && codec != CODEC_NONE && codec == batch_codec(batch)))
+		return refuse(&v->verdict->message, KAFKA_UNKNOWN_SERVER_ERROR,
+			      "The compressed records' offsets do not count up from 0");
 	if (unlikely(codec != batch_codec(batch) || v->misnumbered ||
 		     batch_has(batch, BATCH_LOG_APPEND_TIME)))
 		return rebuild(v, codec);

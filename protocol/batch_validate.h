@@ -54,8 +54,8 @@ struct batch_origin {
 
 /*
  * Borrows `records`, which may be null, and never writes to it. Returns KAFKA_NONE; the error code
- * for the partition; or -ENOMEM when the heap is short now, which is no fault of the batch. Every
- * field of the verdict is set in each case.
+ * for the partition, which may be -1; or -ENOMEM when the heap is short now, which is no fault of
+ * the batch. Every field of the verdict is set in each case.
  */
 int batch_validate(struct slice records, const struct batch_rules *rules,
 		   const struct batch_origin *origin, struct batch_verdict *verdict) MUST_USE;

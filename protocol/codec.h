@@ -32,6 +32,8 @@ struct codecs {
 	 * that what could never fit is refused as too large, and not retried for ever.
 	 */
 	size_t piece_limit;
+	/* Only grows. A caller with many batches can use it to bound the work of one turn. */
+	uint64_t decompressed_bytes;
 	void *idle_decompressors[CODEC_COUNT];
 	void *idle_compressors[CODEC_COUNT];
 };

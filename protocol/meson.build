@@ -1,11 +1,11 @@
 # Another folder compiles NAME.schema, and then includes "folder/NAME.h", with:
 #   custom_target(input: 'NAME.schema', output: ['NAME.h', 'NAME.c'],
 #     command: schema_command, depend_files: schema_generator_files)
-python = find_program('python3')
-schema_command = [python, '-B', files('generate.py'), '--output', '@OUTDIR@', '@INPUT@']
+schema_python = ['env', 'PYTHONPATH=' + meson.project_source_root(), find_program('python3'), '-B']
+schema_command = [schema_python, '-m', 'protocol.generator', '--output', '@OUTDIR@', '@INPUT@']
 schema_generator_files = files(
-  'generator/c_codec.py', 'generator/c_field.py', 'generator/c_header.py', 'generator/c_table.py',
-  'generator/c_text.py', 'generator/model.py', 'generator/parse.py')
+  'generator/__main__.py', 'generator/c_codec.py', 'generator/c_field.py', 'generator/c_header.py',
+  'generator/c_table.py', 'generator/c_text.py', 'generator/model.py', 'generator/parse.py')
 
 subdir('messages')
 

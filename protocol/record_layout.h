@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/check.h"
 #include "protocol/record.h"
 #include "protocol/varint.h"
 
@@ -83,9 +84,10 @@ static inline size_t sized_size(struct slice bytes)
 
 static inline uint8_t *store_bytes(uint8_t *to, struct slice bytes)
 {
-	if (bytes.size)
-		memcpy(to, bytes.data, bytes.size);
-	return to + bytes.size;
+	if (!bytes.size)
+		return to;
+	ASSERT(bytes.data);
+	return (uint8_t *)memcpy(to, bytes.data, bytes.size) + bytes.size;
 }
 
 static inline uint8_t *store_sized(uint8_t *to, struct slice bytes)

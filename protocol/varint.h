@@ -51,6 +51,10 @@ static inline const uint8_t *load_uvarint(const uint8_t *from, const uint8_t *en
 		*value = *from;
 		return from + 1;
 	}
+	if (likely(end - from >= 2 && from[1] < 0x80)) {
+		*value = (from[0] & 0x7fU) | (unsigned)from[1] << 7;
+		return from + 2;
+	}
 	*value = 0;
 	for (unsigned shift = 0; from < end && shift < 7 * longest; shift += 7) {
 		*value |= (uint64_t)(*from & 0x7f) << shift;

@@ -43,8 +43,10 @@ static inline uint8_t *writer_claim(struct writer *writer, size_t size)
 
 static inline void write_raw(struct writer *writer, struct slice bytes)
 {
-	if (bytes.size)
-		memcpy(writer_claim(writer, bytes.size), bytes.data, bytes.size);
+	if (!bytes.size)
+		return;
+	ASSERT(bytes.data);
+	memcpy(writer_claim(writer, bytes.size), bytes.data, bytes.size);
 }
 
 static inline void write_int8(struct writer *writer, int8_t value)

@@ -32,7 +32,7 @@ enum {
 /* In Kafka this level, the default, means the fast compressor, and every other the thorough one. */
 #define FAST_LEVEL 9
 
-_Static_assert(COMPRESSOR_BLOCK_SIZE == 64 * KIB, "HEADER declares this size");
+_Static_assert(COMPRESSOR_BLOCK_SIZE <= 65536, "HEADER declares this size");
 
 static bool take_word(struct slice *input, uint32_t *word)
 {

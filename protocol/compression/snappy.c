@@ -10,7 +10,7 @@
 #include "protocol/compression/format.h"
 
 #define MAGIC "\x82SNAPPY\0"
-/* The magic, the writer's version, and the oldest version that can read it. */
+/* The magic, the writer's version, and the oldest version that can read it. Neither is checked. */
 #define HEADER MAGIC "\0\0\0\1\0\0\0\1"
 #define HEADER_SIZE (sizeof(HEADER) - 1)
 #define SIZE_PREFIX 4
@@ -44,10 +44,9 @@ static int snappy_decompress(struct decompressor *stream, struct byte_vector *ou
 
 	/* Framed streams may be joined end to end, so a header can come between any two blocks. */
 	if (input->size >= HEADER_SIZE && starts_with(*input, SLICE(MAGIC))) {
-		int32_t version = (int32_t)load_be32(take_front(input, HEADER_SIZE).data + 8);
-
+		take_front(input, HEADER_SIZE);
 		stream->started = true;
-		return version >= 1 ? 0 : -EBADMSG;
+		return 0;
 	}
 	/* Java takes part of a size for the end of the stream. */
 	stream->finished = !stream->started || input->size < SIZE_PREFIX;

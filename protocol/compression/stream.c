@@ -36,6 +36,7 @@ int decompressor_step(struct decompressor *stream, struct byte_vector *output)
 	size_t before = output->size;
 	int result = formats[stream->codec]->decompress(stream, output);
 
+	stream->codecs->decompressed_bytes += output->size - before;
 	if (result)
 		return result;
 	if (output->size - before > stream->allowance)

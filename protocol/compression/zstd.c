@@ -61,10 +61,13 @@ static int decompress_whole_frame(struct decompressor *stream, struct byte_vecto
 
 	size_t size = ZSTD_decompressDCtx(stream->context, byte_vector_end(output), room,
 					  frame.data, frame.size);
-	if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall && room < bound)
-		return -EFBIG;
-	if (ZSTD_isError(size))
-		return -EBADMSG;
+	if (ZSTD_isError(size)) {
+		bool overflowed = ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall;
+
+		stream->codecs->decompressed_bytes +=
+			room; /* the work was done, though it is lost */
+		return overflowed && room < bound ? -EFBIG : -EBADMSG;
+	}
 	output->size += size;
 	end_frame(stream);
 	return 0;

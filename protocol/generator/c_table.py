@@ -1,12 +1,14 @@
 """Renders the tables behind protocol/api.h, the types in a file apart so that they link apart."""
 
+from itertools import pairwise
+
 from .c_text import Code, file_text, indent
 from .model import Api, Schema, SchemaError
 
 
 def render(schemas: list[Schema]) -> dict[str, str]:
     apis = sorted((api for schema in schemas for api in schema.apis), key=lambda api: api.key)
-    for first, second in zip(apis, apis[1:], strict=False):
+    for first, second in pairwise(apis):
         if first.key == second.key:
             raise SchemaError(f"{first.name} and {second.name} both have key {first.key}")
     includes = ['#include "protocol/api.h"']
@@ -14,7 +16,9 @@ def render(schemas: list[Schema]) -> dict[str, str]:
     files = {
         "api_keys.h": keys(apis),
         "api_infos.c": includes + table("api_info", [(api, info(api)) for api in apis]),
-        "api_codecs.c": includes + headers + table("api_codec", [(api, codec(api)) for api in apis]),
+        "api_codecs.c": includes
+        + headers
+        + table("api_codec", [(api, codec(api)) for api in apis]),
     }
     return {name: file_text("the schemas", code) for name, code in files.items()}
 

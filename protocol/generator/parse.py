@@ -117,7 +117,9 @@ def parse_field(message: Message, line: Line, lines: Iterator[Line]) -> Field:
         tag=int(match["tag"]) if match["tag"] else None,
         comment=line.comment,
     )
-    line.require(not (match["nullable"] and match["null_since"]), "give '?' or null_since, not both")
+    line.require(
+        not (match["nullable"] and match["null_since"]), "give '?' or null_since, not both"
+    )
     if match["nullable"]:
         field.nullable = EVERY_VERSION
     elif match["null_since"]:

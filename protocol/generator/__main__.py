@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from generator import c_codec, c_header, c_table
-from generator.model import SchemaError
-from generator.parse import parse_file
+from . import c_codec, c_header, c_table
+from .model import SchemaError
+from .parse import parse_file
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -30,7 +30,9 @@ def generate(paths: list[Path], with_table: bool) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, required=True, help="the folder for NAME.h, NAME.c")
-    parser.add_argument("--api-table", action="store_true", help="also write protocol/api.h's table")
+    parser.add_argument(
+        "--api-table", action="store_true", help="also write protocol/api.h's table"
+    )
     parser.add_argument("schemas", type=Path, nargs="+", metavar="NAME.schema")
     arguments = parser.parse_args()
     try:
