@@ -1,5 +1,7 @@
 # The harness's name, then its sources and dependencies.
 fuzzers = {}
+fuzzers += {'request': {'sources': files('request.c'), 'dependencies': [protocol_dep]}}
+fuzzers += {'batch': {'sources': files('batch.c'), 'dependencies': [protocol_dep]}}
 fuzzers += {'nic_file': {'sources': files('nic_file.c'), 'dependencies': [nic_config_dep]}}
 
 # Only a build with -Dfuzz=true, which needs clang, links them.
