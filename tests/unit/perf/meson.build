@@ -1,0 +1,3 @@
+foreach name : ['histogram', 'options', 'request']
+  unit_tests += {'perf_' + name: {'sources': files(name + '_test.c'), 'dependencies': [perf_dep]}}
+endforeach
