@@ -1,0 +1,1 @@
+"""Measures Millrace beside Apache Kafka. docs/performance.md has the method."""

@@ -1,0 +1,39 @@
+"""The workloads of ./dev bench. To add one, write a module like these and list it below."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from perf.bench.bench import Bench
+from perf.bench.rows import Row
+from perf.bench.workloads import (
+    bulk,
+    catch_up,
+    fan_out,
+    footprint,
+    idle_partitions,
+    latency,
+    latency_synced,
+    partitions,
+    restart,
+    small,
+)
+
+
+class Workload(Protocol):
+    SUMMARY: str
+
+    def run(self, bench: Bench) -> Iterator[Row]: ...
+
+
+WORKLOADS: dict[str, Workload] = {
+    "small": small,
+    "partitions": partitions,
+    "bulk": bulk,
+    "latency": latency,
+    "latency-synced": latency_synced,
+    "fan-out": fan_out,
+    "catch-up": catch_up,
+    "footprint": footprint,
+    "idle-partitions": idle_partitions,
+    "restart": restart,
+}

@@ -1,0 +1,20 @@
+"""Latency with no disk in the way. A consumer's fetches are load too, so it has its own rounds."""
+
+from collections.abc import Iterator
+
+from perf.bench.bench import Bench, Load
+from perf.bench.measures import DELIVERY_MEDIAN, DELIVERY_P99, MEDIAN, P99
+from perf.bench.rows import Row, at_most
+
+SUMMARY = "16 connections, 100 B, open loop at 10,000 a second"
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    for load, median, p99 in (
+        (Load("latency"), MEDIAN, P99),
+        (Load("delivery"), DELIVERY_MEDIAN, DELIVERY_P99),
+    ):
+        kafka = bench.on_kafka(load)
+        cached = bench.on_millrace(load, synced=False)
+        yield from median.rows(cached, kafka, {"memif": at_most(1 / 10)})
+        yield from p99.rows(cached, kafka, {"memif": at_most(1 / 20)})
