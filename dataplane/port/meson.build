@@ -1,4 +1,3 @@
-net_dep = get_variable('net_dep', base_dep)
 dpdk = dependency('libdpdk', version: '>=22.11', include_type: 'system')
 # pkg-config leaves out drivers, which DPDK loads as it starts. These two have calls of their own.
 dpdk_libraries = [cc.find_library('rte_bus_vdev'), cc.find_library('rte_net_bond'),

@@ -139,7 +139,7 @@ static void read_device(struct port *port, struct port_status *status)
 
 	if (!(port_flags(port) & PORT_USABLE) || rte_eth_stats_get(port->id, &stats) != 0)
 		return;
-	if (port->devices[0].kind == &pci_kind)
+	if (port->devices[0].kind->physical)
 		status->numa_node = rte_eth_dev_socket_id(port->devices[0].id);
 	status->counters = (struct port_device_counters){
 		.rx_packets = stats.ipackets,

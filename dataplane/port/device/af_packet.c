@@ -39,11 +39,6 @@ static int af_packet_plan(struct device *device, struct error *error)
 	device->state = must_allocate(1, sizeof(struct af_packet));
 	port->buffer_bytes = MAX(port->buffer_bytes, slot_bytes(port));
 	port->driver_mtu = RTE_ETHER_MTU;
-	/* A bond sets its members' MTU, and this driver would pass that on to the interface. */
-	if (port->config->bond && port->config->mtu > RTE_ETHER_MTU)
-		return port_fail(port, NIC_KEY_MTU, error, -EINVAL,
-				 "a bond of af_packet devices takes at most %d; lower it",
-				 RTE_ETHER_MTU);
 	return interface_check_access(device, AF_PACKET, error);
 }
 
@@ -112,6 +107,7 @@ static int af_packet_queue_fd(const struct device *device, unsigned queue)
 
 const struct device_kind af_packet_kind = {
 	.prefix = "af_packet:",
+	.devargs = (const char *const[]){"qdisc_bypass", NULL},
 	.plan = af_packet_plan,
 	.probe = af_packet_probe,
 	.release = af_packet_release,

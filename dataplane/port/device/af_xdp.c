@@ -7,8 +7,6 @@
 
 /* The driver's fill and completion rings, whose sizes are fixed. */
 #define DRIVER_BUFFERS (2 * 2048)
-/* A page holds the mbuf, DPDK's headroom, XDP's, and then the frame. */
-#define MAX_MTU 3300
 
 struct af_xdp {
 	int claim_fd;
@@ -34,16 +32,8 @@ static int plan_queues(struct device *device, struct error *error)
 static int af_xdp_plan(struct device *device, struct error *error)
 {
 	struct port *port = device->port;
-
-	if (port->config->bond)
-		return port_fail(port, NIC_KEY_DEVICE, error, -EINVAL,
-				 "af_xdp devices cannot be bonded, as each needs its buffers to "
-				 "itself; use PCI or af_packet members");
-	if (port->config->mtu > MAX_MTU)
-		return port_fail(port, NIC_KEY_MTU, error, -EINVAL,
-				 "af_xdp takes at most %d; lower it", MAX_MTU);
-
 	int result = interface_check(device, error);
+
 	if (result == 0)
 		result = interface_check_access(device, AF_XDP, error);
 	if (result == 0)
@@ -103,6 +93,8 @@ static int af_xdp_queue_fd(const struct device *device, unsigned queue)
 
 const struct device_kind af_xdp_kind = {
 	.prefix = "af_xdp:",
+	.devargs =
+		(const char *const[]){"start_queue", "xdp_prog", "busy_budget", "force_copy", NULL},
 	.plan = af_xdp_plan,
 	.probe = af_xdp_probe,
 	.started = af_xdp_started,

@@ -7,8 +7,6 @@
 #include "dataplane/port/runtime/dpdk_log.h"
 
 #define DEFAULT_DESCRIPTORS 1024
-/* An mbuf's size has 16 bits, and af_packet's slots are whole pages. */
-#define MAX_MTU 61000
 /* Drivers round a receive buffer down to this, and want room for two tags and the CRC. */
 #define BUFFER_UNIT 1024
 #define FRAME_SLACK 8
@@ -28,9 +26,6 @@ int port_plan(struct port *port, struct error *error)
 	const struct nic_port *config = port->config;
 	unsigned threads = port->ports->thread_count;
 
-	if (config->mtu > MAX_MTU)
-		return port_fail(port, NIC_KEY_MTU, error, -EINVAL, "the most is %d; lower it",
-				 MAX_MTU);
 	port->queue_count = config->queues ? MIN(config->queues, threads) : threads;
 	port->rx_descriptors = config->rx_descriptors ?: DEFAULT_DESCRIPTORS;
 	port->tx_descriptors = config->tx_descriptors ?: DEFAULT_DESCRIPTORS;
@@ -42,7 +37,9 @@ int port_plan(struct port *port, struct error *error)
 		device->kind = device_kinds[device->config->kind];
 		device->port = port;
 
-		int result = device->kind->plan ? device->kind->plan(device, error) : 0;
+		int result = device_check_devargs(device, error);
+		if (result == 0 && device->kind->plan)
+			result = device->kind->plan(device, error);
 		if (result < 0)
 			return result;
 	}
@@ -174,9 +171,9 @@ static int settle_mac(struct port *port, struct error *error)
 		/* A virtual device's driver would change the address of the kernel's interface. */
 		if (port->bonded)
 			result = bond_set_mac(port, &wanted);
-		else if (port->devices[0].kind == &pci_kind)
+		else if (port->devices[0].kind->physical)
 			result = rte_eth_dev_default_mac_addr_set(port->id, &wanted);
-		else if (port->devices[0].kind != &tap_kind)
+		else if (!port->devices[0].kind->unfiltered)
 			result = rte_eth_promiscuous_enable(port->id);
 	}
 	return result == 0 ? 0 : step_failed(port, "set the MAC address of", result, error);
@@ -187,7 +184,7 @@ int port_start(struct port *port, struct error *error)
 	int result = configure_and_start(port, error);
 
 	/* Many NICs have no interrupt for each queue, and only trying tells. */
-	if (result < 0 && port->interrupts && port->devices[0].kind == &pci_kind) {
+	if (result < 0 && port->interrupts && port->devices[0].kind->physical) {
 		port->interrupts = false;
 		result = configure_and_start(port, error);
 	}

@@ -1,6 +1,7 @@
 #include "dataplane/port/device/kind.h"
 
 #include <rte_bus_vdev.h>
+#include <rte_kvargs.h>
 
 #include "dataplane/port/runtime/dpdk_log.h"
 
@@ -14,6 +15,27 @@ const struct device_kind *device_kinds[] = {
 	[NIC_DEVICE_AF_XDP] = &af_xdp_kind,
 	[NIC_DEVICE_MEMIF] = &memif_kind,
 };
+
+int device_check_devargs(struct device *device, struct error *error)
+{
+	const char *given = device->port->config->devargs;
+	const char *const *allowed = device->kind->devargs;
+	char names[160] = "", *end = names;
+
+	if (!*given || !allowed)
+		return 0;
+
+	struct rte_kvargs *parsed = rte_kvargs_parse(given, allowed);
+	if (parsed) {
+		rte_kvargs_free(parsed);
+		return 0;
+	}
+	for (const char *const *name = allowed; *name; name++)
+		end = stpcpy(stpcpy(end, name == allowed ? "" : ", "), *name);
+	return port_fail(device->port, NIC_KEY_DEVARGS, error, -EINVAL,
+			 "'%s' does not suit %s%s, which takes only: %s", given,
+			 device->kind->prefix, device->config->name, names);
+}
 
 int device_probe_virtual(struct device *device, const char *driver, const char *arguments,
 			 struct error *error)

@@ -11,6 +11,9 @@
 /* Only `probe` is required. */
 struct device_kind {
 	const char *prefix; /* in the NIC file */
+	bool physical;	    /* it has a speed, a NUMA node and RSS; tap only advertises them */
+	bool unfiltered;    /* it passes frames for any MAC address */
+	const char *const *devargs; /* those that the file may give, then NULL; NULL for any */
 
 	/* Before DPDK starts: checks the host, and adjusts the port's plan. */
 	int (*plan)(struct device *device, struct error *error);
@@ -42,7 +45,10 @@ extern const struct device_kind pci_kind, tap_kind, af_packet_kind, af_xdp_kind,
 /* By enum nic_device_kind. Tests put a fake NIC here. */
 extern const struct device_kind *device_kinds[];
 
-/* Probes a virtual device. The file's devargs follow `arguments`, so they win. */
+/* Drivers that meet an unknown argument ignore all of them, ours too. */
+int device_check_devargs(struct device *device, struct error *error) MUST_USE;
+
+/* Probes a virtual device. The file's devargs are added to `arguments`. */
 int device_probe_virtual(struct device *device, const char *driver, const char *arguments,
 			 struct error *error) MUST_USE;
 

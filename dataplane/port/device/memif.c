@@ -121,6 +121,8 @@ static void memif_serve(struct device *device)
 
 const struct device_kind memif_kind = {
 	.prefix = "memif:",
+	.unfiltered = true,
+	.devargs = (const char *const[]){"id", "secret", NULL},
 	.plan = memif_plan,
 	.probe = memif_probe,
 	.release = memif_release,

@@ -49,6 +49,7 @@ static int pci_probe(struct device *device, struct error *error)
 
 const struct device_kind pci_kind = {
 	.prefix = "",
+	.physical = true,
 	.plan = pci_plan,
 	.probe = pci_probe,
 };

@@ -1,6 +1,7 @@
 #include "dataplane/port/device/rss.h"
 
 #include "base/logger.h"
+#include "dataplane/port/device/kind.h"
 
 #define HASHED_TRAFFIC (RTE_ETH_RSS_IPV4 | RTE_ETH_RSS_NONFRAG_IPV4_TCP)
 #define USUAL_KEY_BYTES 40
@@ -12,8 +13,7 @@ static unsigned key_bytes(const struct rte_eth_dev_info *info)
 
 static bool has_rss(const struct port *port, struct rte_eth_dev_info *info)
 {
-	/* tap advertises RSS, and configures none. */
-	return port->queue_count > 1 && port->config->devices[0].kind == NIC_DEVICE_PCI &&
+	return port->queue_count > 1 && port->devices[0].kind->physical &&
 	       rte_eth_dev_info_get(port->id, info) == 0 && key_bytes(info) <= STEERING_KEY_MAX &&
 	       (info->flow_type_rss_offloads & RTE_ETH_RSS_NONFRAG_IPV4_TCP);
 }

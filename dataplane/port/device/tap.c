@@ -81,9 +81,6 @@ static int tap_plan(struct device *device, struct error *error)
 	if (result < 0)
 		return port_fail(port, NIC_KEY_DEVICE, error, result, "cannot open tap %s: %s; %s",
 				 name, strerror(-result), attach_mend(-result));
-	if (port->config->bond && port->config->mtu > RTE_ETHER_MTU)
-		return port_fail(port, NIC_KEY_MTU, error, -EINVAL,
-				 "a bond of taps takes at most %d; lower it", RTE_ETHER_MTU);
 	result = interface_claim(device, error);
 	if (result < 0)
 		return result;
@@ -199,6 +196,8 @@ static uint16_t tap_transmit(struct device *device, uint16_t queue, struct rte_m
 
 const struct device_kind tap_kind = {
 	.prefix = "tap:",
+	.unfiltered = true,
+	.devargs = (const char *const[]){"persist", NULL},
 	.plan = tap_plan,
 	.probe = tap_probe,
 	.started = tap_started,

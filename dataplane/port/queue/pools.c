@@ -26,7 +26,8 @@ unsigned pools_lane_limit(const struct port *port)
 static unsigned packet_count(const struct port *port)
 {
 	unsigned threads = port->ports->thread_count;
-	unsigned lanes = threads > 1 ? threads : 0;
+	/* One to each other thread, and one for sending, if it may turn out to have no queue. */
+	unsigned lanes = threads - 1 + (port->queue_count < threads || !port->devices[0].probed);
 
 	/* Another thread frees what it is handed into a cache of its own. */
 	return port->held_buffers + QUEUE_BACKLOG + 2 * port->config->burst +
@@ -54,36 +55,42 @@ size_t pools_bytes(const struct port *port)
 	       loan_count(port) * (sizeof(struct rte_mbuf) + LOAN_PART_BYTES + OBJECT_OVERHEAD);
 }
 
-/* af_xdp registers the pool with the kernel as one array of objects, none across two pages. */
-static struct rte_mempool *create_page_pool(const char *name, unsigned count, int socket)
+static struct rte_mempool *create_pool(const struct queue *queue, const char *prefix,
+				       unsigned count, struct rte_pktmbuf_pool_private layout,
+				       unsigned flags, int socket)
 {
-	unsigned size = getpagesize() - RTE_MEMPOOL_ALIGN;
-	struct rte_pktmbuf_pool_private layout = {
-		.mbuf_data_room_size = size - sizeof(struct rte_mbuf) - PARCEL_BYTES,
-		.mbuf_priv_size = PARCEL_BYTES,
-	};
+	unsigned size =
+		sizeof(struct rte_mbuf) + layout.mbuf_priv_size + layout.mbuf_data_room_size;
+	char name[RTE_MEMPOOL_NAMESIZE];
 
+	snprintf(name, sizeof(name), "%s%u", prefix,
+		 queue->port->index * NIC_MAX_SHARDS + queue->index);
 	return rte_mempool_create(name, count, size, CACHE_SIZE, sizeof(layout),
 				  rte_pktmbuf_pool_init, &layout, rte_pktmbuf_init, NULL, socket,
-				  RTE_MEMPOOL_F_NO_SPREAD);
+				  flags);
 }
 
 bool pools_create(struct queue *queue, int socket)
 {
 	const struct port *port = queue->port;
-	char name[RTE_MEMPOOL_NAMESIZE];
+	struct rte_pktmbuf_pool_private loans = {.mbuf_priv_size = LOAN_PART_BYTES};
+	struct rte_pktmbuf_pool_private packets = {
+		.mbuf_data_room_size = RTE_PKTMBUF_HEADROOM + port->buffer_bytes,
+		.mbuf_priv_size = PARCEL_BYTES,
+	};
+	unsigned flags = 0;
 
-	snprintf(name, sizeof(name), "packets%u_%u", port->index % NIC_MAX_PORTS,
-		 queue->index % NIC_MAX_SHARDS);
-	if (port->page_buffers)
-		queue->pool = create_page_pool(name, packet_count(port), socket);
-	else
-		queue->pool =
-			rte_pktmbuf_pool_create(name, packet_count(port), CACHE_SIZE, PARCEL_BYTES,
-						RTE_PKTMBUF_HEADROOM + port->buffer_bytes, socket);
-	snprintf(name, sizeof(name), "loans%u_%u", port->index % NIC_MAX_PORTS,
-		 queue->index % NIC_MAX_SHARDS);
-	queue->loan_pool = rte_pktmbuf_pool_create(name, loan_count(port), CACHE_SIZE,
-						   LOAN_PART_BYTES, 0, socket);
+	if (port->page_buffers) {
+		/* af_xdp registers the pool with the kernel as an array of pages, an object each.
+		 */
+		packets.mbuf_data_room_size =
+			getpagesize() - RTE_MEMPOOL_ALIGN - sizeof(struct rte_mbuf) - PARCEL_BYTES;
+		flags = RTE_MEMPOOL_F_NO_SPREAD;
+	} else if (!nic_file_has_device(port->ports->file, NIC_DEVICE_PCI)) {
+		flags = RTE_MEMPOOL_F_NO_IOVA_CONTIG; /* objects may cross pages, so none is wasted
+						       */
+	}
+	queue->pool = create_pool(queue, "packets", packet_count(port), packets, flags, socket);
+	queue->loan_pool = create_pool(queue, "loans", loan_count(port), loans, 0, socket);
 	return queue->pool && queue->loan_pool;
 }

@@ -42,7 +42,7 @@ void port_check_link(struct port *port)
 
 	/* Virtual devices make up a speed. */
 	bool has_speed =
-		up && device->kind == &pci_kind && link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN;
+		up && device->kind->physical && link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN;
 	atomic_store_explicit(&port->speed_mbps, has_speed ? link.link_speed : 0,
 			      memory_order_relaxed);
 	port_publish(port, up ? PORT_LINK_UP : 0, up ? 0 : PORT_LINK_UP);
