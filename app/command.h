@@ -14,6 +14,7 @@ int command_fail(const struct error *error);
 /* Prints what is wrong with the arguments and where help is, and returns EXIT_USAGE. */
 int command_misused(const char *command, const char *format, ...) PRINTF_LIKE(2);
 
+int command_capture(int argc, char **argv);
 int command_config(int argc, char **argv);
 int command_nic(int argc, char **argv);
 int command_status(int argc, char **argv);

@@ -1,4 +1,6 @@
 app_sources = files(
+  'capture.c',
+  'capture_admin.c',
   'config.c',
   'config_reference.c',
   'main.c',
@@ -11,4 +13,5 @@ app_dependencies = [
   base_dep,
   nic_config_dep,
   control_dep,
+  port_dep,
 ]
