@@ -18,6 +18,16 @@ static void *swap_context(void **slot, void *context)
 	return previous;
 }
 
+/* Keeps a context for the next stream, in place of any that was idle. */
+static void retire(void **context, void **idle, struct heap *heap,
+		   void (*free_context)(struct heap *heap, void *context))
+{
+	void *spare = swap_context(idle, swap_context(context, NULL));
+
+	if (spare)
+		free_context(heap, spare);
+}
+
 void decompressor_open(struct decompressor *stream, struct codecs *codecs, enum codec codec,
 		       struct slice input)
 {
@@ -47,14 +57,9 @@ int decompressor_step(struct decompressor *stream, struct byte_vector *output)
 
 void decompressor_close(struct decompressor *stream)
 {
-	if (!stream->context)
-		return;
-
-	struct codecs *codecs = stream->codecs;
-	void *spare = swap_context(&codecs->idle_decompressors[stream->codec], stream->context);
-	if (spare)
-		formats[stream->codec]->free_decompressor(codecs->heap, spare);
-	stream->context = NULL;
+	if (stream->context)
+		retire(&stream->context, &stream->codecs->idle_decompressors[stream->codec],
+		       stream->codecs->heap, formats[stream->codec]->free_decompressor);
 }
 
 void compressor_open(struct compressor *stream, struct codecs *codecs, enum codec codec, int level)
@@ -85,12 +90,7 @@ int compressor_write(struct compressor *stream, struct slice input, bool last,
 
 void compressor_close(struct compressor *stream)
 {
-	if (!stream->context)
-		return;
-
-	struct codecs *codecs = stream->codecs;
-	void *spare = swap_context(&codecs->idle_compressors[stream->codec], stream->context);
-	if (spare)
-		formats[stream->codec]->free_compressor(codecs->heap, spare);
-	stream->context = NULL;
+	if (stream->context)
+		retire(&stream->context, &stream->codecs->idle_compressors[stream->codec],
+		       stream->codecs->heap, formats[stream->codec]->free_compressor);
 }
