@@ -55,10 +55,6 @@ static uint32_t window_target(struct tcp_connection *connection)
 static uint32_t wanted_edge(struct tcp_connection *connection)
 {
 	const struct tcp_receiver *receiver = &connection->receiver;
-
-	if (receiver->paused)
-		return receiver->edge;
-
 	uint32_t target = window_target(connection), edge = receiver->read + target;
 	uint32_t step =
 		receiver->read == receiver->next ? 0 : MIN(target / 2, connection->sender.mss);

@@ -107,7 +107,12 @@ static void failed(struct stream *stream, int error)
 	talker->error = error;
 	talker->stream = NULL;
 	talker->pair->busy--;
-	talker->pair->failures++;
+	if (talker->side == CLIENT && !talker->other->connected) {
+		talker->pair->unopened++;
+		talker->pair->busy--;
+	} else {
+		talker->pair->failures++;
+	}
 	stream_abort(stream);
 }
 
@@ -127,6 +132,7 @@ static bool accepted(struct acceptor *acceptor, struct stream *stream)
 		stream->handler = &handler;
 		stream->owner = talker;
 		talker->stream = stream;
+		talker->connected = true;
 		write_more(talker);
 		return true;
 	}
@@ -168,7 +174,7 @@ void pair_start(struct pair *pair, const struct host_setup setups[2], struct cab
 	}
 	list_init(&pair->talkers);
 	list_init(&pair->unaccepted);
-	pair->busy = pair->failures = 0;
+	pair->busy = pair->failures = pair->unopened = 0;
 	pair->acceptor = (struct acceptor){
 		endpoint_from_ipv4(setups[SERVER].options.address, PAIR_PORT), accepted, NULL};
 
