@@ -181,7 +181,8 @@ static struct frame *take_frame(const struct end *end)
 		return arp_frame(&end->conversation, 1 + kind % 2, LOCAL_ADDRESS);
 
 	uint16_t mtu = take(2);
-	return icmp_error_frame(&end->conversation, 3, kind % 8, mtu, take_near(end->last.sequence));
+	return icmp_error_frame(&end->conversation, 3, kind % 8, mtu,
+				take_near(end->last.sequence));
 }
 
 static void send_damaged(const struct end *end)
@@ -215,7 +216,8 @@ static void act(struct end *end, uint32_t action)
 	if (action < 64) {
 		end->written += host_write_copy(end->stream, end->written, take(2));
 	} else if (action < 128) {
-		end->written += host_write_loan(&world.host, end->stream, end->written, take(2) / 2);
+		end->written +=
+			host_write_loan(&world.host, end->stream, end->written, take(2) / 2);
 	} else if (action < 224) {
 		end->appetite = take(2);
 		stream_resume(end->stream);
@@ -259,7 +261,8 @@ static void start_host(uint32_t choices)
 	setup.options.max_time_wait = 1;
 	setup.options.max_connections = 3;
 	if (choices & 16)
-		setup.limits = (struct net_device_limits){true, true, 0, 5, 2, 3000, 20000, 256, 9000};
+		setup.limits =
+			(struct net_device_limits){true, true, 0, 5, 2, 3000, 20000, 256, 9000};
 	host_start(&world.host, &setup, &world.clock);
 	world.host.nic.ring_size = choices & 32 ? 2 : 64;
 	world.host.nic.free_lag = 2;
@@ -272,7 +275,9 @@ static void start_host(uint32_t choices)
 static struct end *start_end(unsigned index)
 {
 	world.ends[index] = (struct end){
-		.conversation = {{PEER_ADDRESS, LOCAL_ADDRESS, 40000 + index, PORT}, mac_of(PEER_ADDRESS), .peer_base = -3000U},
+		.conversation = {{PEER_ADDRESS, LOCAL_ADDRESS, 40000 + index, PORT},
+				 mac_of(PEER_ADDRESS),
+				 .peer_base = -3000U},
 		.appetite = 5000,
 	};
 	return &world.ends[index];
@@ -280,20 +285,29 @@ static struct end *start_end(unsigned index)
 
 static void shake_hands(uint32_t choices)
 {
-	struct segment syn = {.flags = SYN, .window = 60000, .mss = 1012, .sack_permitted = !(choices & 1), .stamped = !(choices & 2), .scales = choices & 4, .shift = 3};
+	struct segment syn = {.flags = SYN,
+			      .window = 60000,
+			      .mss = 1012,
+			      .sack_permitted = !(choices & 1),
+			      .stamped = !(choices & 2),
+			      .scales = choices & 4,
+			      .shift = 3};
 	struct end *inbound = start_end(0), *outbound = start_end(1);
 	struct transport *transport = net_transport(world.host.stack);
-	struct endpoint peer = endpoint_from_ipv4(PEER_ADDRESS, outbound->conversation.flow.peer_port);
+	struct endpoint peer =
+		endpoint_from_ipv4(PEER_ADDRESS, outbound->conversation.flow.peer_port);
 
 	input(arp_frame(&inbound->conversation, 2, LOCAL_ADDRESS));
-	ASSERT(transport->ops->connect(transport, &peer, &handler, outbound, &outbound->stream) == 0);
+	ASSERT(transport->ops->connect(transport, &peer, &handler, outbound, &outbound->stream) ==
+	       0);
 	outbound->conversation.flow.local_port = outbound->stream->local.port;
 	input(segment_frame(&inbound->conversation, &syn));
 	turn();
 	world.clock.now_ns += NS_PER_MS;
 	if (choices & 8)
 		return; /* the steps get to finish the handshakes */
-	input(segment_frame(&inbound->conversation, &(struct segment){ACK, 1, 1, .window = 60000, .stamped = syn.stamped}));
+	input(segment_frame(&inbound->conversation,
+			    &(struct segment){ACK, 1, 1, .window = 60000, .stamped = syn.stamped}));
 	syn.flags |= ACK;
 	syn.ack = 1;
 	input(segment_frame(&outbound->conversation, &syn));

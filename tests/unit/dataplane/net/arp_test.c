@@ -29,7 +29,9 @@ static void expect_arp(uint16_t operation, uint32_t target)
 	struct mac_address local = mac_of(LOCAL_ADDRESS), asker = script.conversation.peer_mac;
 
 	assert_int_equal(frame_type(frame), 0x0806);
-	assert_memory_equal(frame->bytes, operation == REPLY ? asker.bytes : (const uint8_t *)"\xff\xff\xff\xff\xff\xff", 6);
+	assert_memory_equal(
+		frame->bytes,
+		operation == REPLY ? asker.bytes : (const uint8_t *)"\xff\xff\xff\xff\xff\xff", 6);
 	assert_memory_equal(message, "\x00\x01\x08\x00\x06\x04", 6);
 	assert_int_equal(load_be16(message + 6), operation);
 	assert_memory_equal(message + 8, &local, 6);
@@ -149,7 +151,8 @@ static void test_other_subnets_are_reached_by_the_gateway(void **state UNUSED)
 
 static void test_without_a_gateway_only_hosts_of_the_subnet_are_reached(void **state UNUSED)
 {
-	const uint32_t unreachable[] = {0xc6336407, LOCAL_ADDRESS, SUBNET, SUBNET | 255, 0x7f000001, 0xe0000001, 0};
+	const uint32_t unreachable[] = {0xc6336407, LOCAL_ADDRESS, SUBNET, SUBNET | 255,
+					0x7f000001, 0xe0000001,	   0};
 
 	start();
 	assert_true(net_on_link(script.host.stack, PEER_ADDRESS));
@@ -165,7 +168,8 @@ static void share(void *context UNUSED, const struct net_neighbor *neighbor)
 static void test_a_reply_that_reaches_another_stack_serves_this_one(void **state UNUSED)
 {
 	struct host_setup setup = host_defaults(1);
-	struct conversation from = {.flow = {STRANGER, LOCAL_ADDRESS, 0, 0}, .peer_mac = mac_of(STRANGER)};
+	struct conversation from = {.flow = {STRANGER, LOCAL_ADDRESS, 0, 0},
+				    .peer_mac = mac_of(STRANGER)};
 	struct frame *reply = arp_frame(&from, REPLY, LOCAL_ADDRESS);
 	static struct host other;
 
@@ -202,7 +206,8 @@ static void test_bad_arp_is_counted(void **state UNUSED)
 	frame->size--;
 	EXPECT_DROP(drop_arp_malformed, peer_input(frame));
 	EXPECT_DROP(drop_arp_malformed, hear(3, STRANGER, mac_of(STRANGER), LOCAL_ADDRESS));
-	EXPECT_DROP(drop_arp_conflict, hear(REQUEST, LOCAL_ADDRESS, mac_of(STRANGER), LOCAL_ADDRESS));
+	EXPECT_DROP(drop_arp_conflict,
+		    hear(REQUEST, LOCAL_ADDRESS, mac_of(STRANGER), LOCAL_ADDRESS));
 	EXPECT_NOTHING();
 }
 

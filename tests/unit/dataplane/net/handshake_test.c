@@ -6,7 +6,8 @@
 static void test_passive_open_agrees_every_option(void **state UNUSED)
 {
 	script_start();
-	SEND(SYN, .mss = 1460, .sack_permitted = true, .scales = true, .shift = 7, .stamped = true, .timestamp = 77);
+	SEND(SYN, .mss = 1460, .sack_permitted = true, .scales = true, .shift = 7, .stamped = true,
+	     .timestamp = 77);
 
 	struct segment reply = EXPECT(SYN | ACK, 0, 1);
 	assert_int_equal(reply.mss, 1460);
@@ -240,7 +241,8 @@ static void test_source_ports_bring_replies_to_this_stack(void **state UNUSED)
 }
 
 /* Ports that differ by one give numbers that differ in about half their bits. */
-static void test_initial_numbers_are_unrelated_between_flows_and_rise_within_one(void **state UNUSED)
+static void
+test_initial_numbers_are_unrelated_between_flows_and_rise_within_one(void **state UNUSED)
 {
 	uint32_t last = 0, last_step = 0, changed_bits = 0;
 

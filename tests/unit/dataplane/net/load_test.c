@@ -19,8 +19,9 @@ static void start(uint32_t server_chunks, unsigned loss)
 
 static struct talker *exchange(uint64_t request, uint64_t reply, bool stays)
 {
-	return pair_connect(&pair, (struct role){.to_send = request, .to_receive = reply, .stays = stays},
-			    (struct role){.to_send = reply, .to_receive = request, .waits_for_end = true});
+	return pair_connect(
+		&pair, (struct role){.to_send = request, .to_receive = reply, .stays = stays},
+		(struct role){.to_send = reply, .to_receive = request, .waits_for_end = true});
 }
 
 static void expect_prompt_service(void)
@@ -137,7 +138,8 @@ static void test_churn_leaks_nothing(void **state UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_ten_thousand_idle_connections_cost_a_kibibyte_each_and_no_time),
+		cmocka_unit_test(
+			test_ten_thousand_idle_connections_cost_a_kibibyte_each_and_no_time),
 		cmocka_unit_test(test_a_half_open_flood_is_bounded_and_stops_nobody),
 		cmocka_unit_test(test_clients_that_never_read_stop_nobody),
 		cmocka_unit_test(test_writers_that_share_a_small_pool_progress_alike),

@@ -17,7 +17,9 @@ static void lend(size_t size)
 {
 	struct application *application = script.application;
 
-	assert_int_equal(host_write_loan(&script.host, application->stream, application->written, size), size);
+	assert_int_equal(
+		host_write_loan(&script.host, application->stream, application->written, size),
+		size);
 	application->written += size;
 }
 
@@ -38,7 +40,8 @@ static uint64_t packets_for_loans_of(size_t size)
 	return COUNTER(packets_sent) - before;
 }
 
-static void test_a_header_and_a_loan_leave_as_one_packet_with_no_copy_of_the_loan(void **state UNUSED)
+static void
+test_a_header_and_a_loan_leave_as_one_packet_with_no_copy_of_the_loan(void **state UNUSED)
 {
 	script.setup.limits = capable;
 	script_accept(0);

@@ -14,7 +14,8 @@ static void test_in_order_bytes_are_not_copied(void **state UNUSED)
 {
 	script_accept(0);
 
-	struct frame *frame = segment_frame(&script.conversation, &(struct segment){.flags = ACK, 1, 1, 100, 9});
+	struct frame *frame =
+		segment_frame(&script.conversation, &(struct segment){.flags = ACK, 1, 1, 100, 9});
 	host_input(&script.host, frame);
 	assert_ptr_equal(script.application->last_bytes, frame->bytes + frame->size - 100);
 	assert_int_equal(COUNTER(bytes_buffered), 0);
@@ -25,7 +26,8 @@ static void test_frame_padding_is_not_data(void **state UNUSED)
 {
 	script_accept(0);
 
-	struct frame *frame = segment_frame(&script.conversation, &(struct segment){.flags = ACK, 1, 1, 1, 9});
+	struct frame *frame =
+		segment_frame(&script.conversation, &(struct segment){.flags = ACK, 1, 1, 1, 9});
 	struct frame *padded = frame_create(60);
 	memcpy(padded->bytes, frame->bytes, frame->size);
 	free(frame);
@@ -194,7 +196,8 @@ static void test_a_slow_reader_reopens_the_window_as_it_reads(void **state UNUSE
 	assert_int_equal(EXPECT(ACK, 1, 8001).window, 5000);
 }
 
-static void test_a_shut_window_still_takes_acks_and_the_end_waits_for_the_reader(void **state UNUSED)
+static void
+test_a_shut_window_still_takes_acks_and_the_end_waits_for_the_reader(void **state UNUSED)
 {
 	script.setup.options.receive_bytes = 8000;
 	script_accept(0);

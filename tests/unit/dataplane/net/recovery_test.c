@@ -232,7 +232,8 @@ static void test_without_sack_duplicates_and_partial_acks_find_the_holes(void **
 	assert_int_equal(window_segments(), 7);
 }
 
-static void test_slow_start_doubles_a_window_that_is_used_and_idleness_takes_it_back(void **state UNUSED)
+static void
+test_slow_start_doubles_a_window_that_is_used_and_idleness_takes_it_back(void **state UNUSED)
 {
 	script_accept(0);
 	app_write(11 * MSS);

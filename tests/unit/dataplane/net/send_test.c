@@ -196,7 +196,8 @@ static void test_an_icmp_error_ends_an_attempt_to_connect(void **state UNUSED)
 	script_start();
 	script_connect(PEER_ADDRESS);
 	EXPECT(SYN);
-	EXPECT_DROP(drop_icmp_unmatched, peer_input(icmp_error_frame(&script.conversation, 3, 1, 0, 7)));
+	EXPECT_DROP(drop_icmp_unmatched,
+		    peer_input(icmp_error_frame(&script.conversation, 3, 1, 0, 7)));
 	peer_input(icmp_error_frame(&script.conversation, 3, 1, 0, 0));
 	assert_int_equal(script.application->error, -EHOSTUNREACH);
 }

@@ -165,7 +165,8 @@ static void simulate(uint64_t seed)
 
 	assert_true(pair_finish(&pair, 100 * HOUR_NS));
 	assert_int_equal(pair.failures, 0);
-	/* A half-open connection or a cookie does not last, so heavy loss can defeat a handshake. */
+	/* A half-open connection or a cookie does not last, so heavy loss can defeat a handshake.
+	 */
 	assert_true(pair.unopened == 0 || pair.cables[CLIENT].faults.loss >= 50);
 	pair_run(&pair, 101 * HOUR_NS);
 	check_quiet(&pair.hosts[CLIENT]);

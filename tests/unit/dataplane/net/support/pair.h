@@ -43,8 +43,8 @@ struct pair {
 	struct list talkers;
 	struct list unaccepted; /* servers' talkers that have no connection yet */
 	unsigned busy;		/* talkers that have not finished */
-	unsigned unopened; /* clients that failed before the server had accepted them */
-	unsigned failures; /* of any other kind */
+	unsigned unopened;	/* clients that failed before the server had accepted them */
+	unsigned failures;	/* of any other kind */
 };
 
 /* The clock and the generator are set first. */

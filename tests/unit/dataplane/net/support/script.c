@@ -98,7 +98,8 @@ void script_start(void)
 		return;
 	host_start(&script.host, &script.setup, &script.clock);
 	script.started = true;
-	net_learn(script.host.stack, &(struct net_neighbor){PEER_ADDRESS, mac_of(PEER_ADDRESS), false});
+	net_learn(script.host.stack,
+		  &(struct net_neighbor){PEER_ADDRESS, mac_of(PEER_ADDRESS), false});
 
 	struct transport *transport = net_transport(script.host.stack);
 	assert_int_equal(transport->ops->listen(transport, &script.acceptor, &error), 0);
@@ -224,7 +225,8 @@ struct segment next_segment(void)
 	struct segment segment = segment_read(&script.conversation, frame);
 
 	assert_memory_equal(frame->bytes, &script.conversation.peer_mac, 6);
-	assert_int_equal(load_be32(frame_network(frame) + 16), script.conversation.flow.peer_address);
+	assert_int_equal(load_be32(frame_network(frame) + 16),
+			 script.conversation.flow.peer_address);
 	assert_int_equal(load_be16(frame_transport(frame)), script.conversation.flow.local_port);
 	assert_int_equal(load_be16(frame_transport(frame) + 2), script.conversation.flow.peer_port);
 	script.echo = segment.timestamp;
@@ -263,7 +265,8 @@ struct segment expect_segment(struct segment wanted, const char *file, int line)
 void expect_run(uint32_t sequence, unsigned count, const char *file, int line)
 {
 	for (unsigned i = 0; i < count; i++)
-		expect_segment((struct segment){.flags = ACK, sequence + i * MSS, 1, MSS}, file, line);
+		expect_segment((struct segment){.flags = ACK, sequence + i * MSS, 1, MSS}, file,
+			       line);
 }
 
 unsigned discard_output(void)

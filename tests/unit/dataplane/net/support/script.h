@@ -42,9 +42,9 @@ struct script {
 	unsigned accepted;
 
 	struct conversation conversation;
-	bool stamps;	 /* the peer adds timestamps to what it sends */
-	uint32_t echo;	 /* the stack's last */
-	uint16_t window; /* that the peer usually offers */
+	bool stamps;			 /* the peer adds timestamps to what it sends */
+	uint32_t echo;			 /* the stack's last */
+	uint16_t window;		 /* that the peer usually offers */
 	struct application *application; /* the latest */
 	struct application applications[32];
 };
@@ -107,10 +107,10 @@ void app_resume(uint64_t appetite);
 uint64_t script_drops(void);
 
 /* Checks that the statement makes the stack drop one packet, for this reason. */
-#define EXPECT_DROP(reason, statement) \
-	do { \
+#define EXPECT_DROP(reason, statement)                                                  \
+	do {                                                                            \
 		uint64_t drops_before = script_drops(), count_before = COUNTER(reason); \
-		statement; \
-		assert_int_equal(COUNTER(reason), count_before + 1); \
-		assert_int_equal(script_drops(), drops_before + 1); \
+		statement;                                                              \
+		assert_int_equal(COUNTER(reason), count_before + 1);                    \
+		assert_int_equal(script_drops(), drops_before + 1);                     \
 	} while (0)

@@ -99,14 +99,16 @@ struct frame *segment_frame(const struct conversation *conversation, const struc
 	uint8_t options[80] = {0};
 	size_t options_size = ALIGN_UP(
 		(size_t)(put_options(options, segment, conversation->local_base) - options), 4);
-	struct frame *frame = ip_frame(conversation, IPPROTO_TCP, 20 + options_size + segment->size);
+	struct frame *frame =
+		ip_frame(conversation, IPPROTO_TCP, 20 + options_size + segment->size);
 	uint8_t *at = frame_transport(frame);
 
 	ASSERT(options_size <= 40);
 	at = put16(put16(at, conversation->flow.peer_port), conversation->flow.local_port);
 	at = put32(at, conversation->peer_base + segment->sequence);
 	at = put32(at, conversation->local_base + segment->ack);
-	at = put16(put16(at, (uint32_t)(20 + options_size) << 10 | segment->flags), segment->window);
+	at = put16(put16(at, (uint32_t)(20 + options_size) << 10 | segment->flags),
+		   segment->window);
 	at = mempcpy(put32(at, 0), options, options_size);
 	pattern_fill(at, segment->sequence - !(segment->flags & SYN), segment->size);
 	frame_seal_transport(frame);
@@ -128,8 +130,9 @@ static void read_option(struct segment *segment, const uint8_t *option, uint32_t
 		break;
 	case 5:
 		for (size_t i = 0; i < (option[1] - 2U) / 8; i++)
-			segment->sacks[i] = (struct block){load_be32(option + 2 + 8 * i) - peer_base,
-							   load_be32(option + 6 + 8 * i) - peer_base};
+			segment->sacks[i] =
+				(struct block){load_be32(option + 2 + 8 * i) - peer_base,
+					       load_be32(option + 6 + 8 * i) - peer_base};
 		break;
 	default:
 		ASSERT(option[0] == 8);
@@ -154,7 +157,8 @@ struct segment segment_read(struct conversation *conversation, struct frame *fra
 		.size = (uint32_t)(frame->bytes + frame->size - payload),
 		.window = load_be16(tcp + 14),
 	};
-	for (const uint8_t *option = tcp + 20; option < payload; option += *option == 1 ? 1 : option[1])
+	for (const uint8_t *option = tcp + 20; option < payload;
+	     option += *option == 1 ? 1 : option[1])
 		if (*option != 1)
 			read_option(&segment, option, conversation->peer_base);
 	ASSERT(pattern_matches(payload, segment.sequence - 1, segment.size));

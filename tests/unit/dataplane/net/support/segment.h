@@ -19,7 +19,7 @@ struct segment {
 	bool scales, sack_permitted, stamped;
 	uint8_t shift;
 	uint32_t timestamp, echo;
-	struct block sacks[4]; /* up to the first that is all zero */
+	struct block sacks[4];	  /* up to the first that is all zero */
 	struct slice raw_options; /* sent in place of all those */
 };
 
@@ -41,5 +41,6 @@ struct frame *arp_frame(const struct conversation *conversation, uint16_t operat
 struct frame *icmp_error_frame(const struct conversation *conversation, uint8_t type, uint8_t code,
 			       uint16_t mtu, uint32_t sequence);
 
-/* Reads a frame from the stack. A SYN sets local_base. Stops the process if the payload is wrong. */
+/* Reads a frame from the stack. A SYN sets local_base. Stops the process if the payload is wrong.
+ */
 struct segment segment_read(struct conversation *conversation, struct frame *frame);
