@@ -16,6 +16,12 @@ void progress_phase(enum progress_style style, enum phase phase)
 		fputs("checking the logs\n", stderr);
 }
 
+/* A second with no acknowledgement has no latency. */
+static struct figure latency_figure(uint64_t ns)
+{
+	return ns ? figure_time(ns) : (struct figure){"-"};
+}
+
 void progress_interval(enum progress_style style, enum phase phase, uint64_t passed_ns,
 		       const struct workload *workload, const struct interval *interval)
 {
@@ -37,5 +43,6 @@ void progress_interval(enum progress_style style, enum phase phase, uint64_t pas
 	fprintf(stderr, "%-10s %3.0f s %11s records/s %7.1f MB/s  median %8s  p99 %8s%s\n",
 		phase_names[phase], (double)passed_ns / NS_PER_S, figure_count(records).text,
 		records * (double)workload->record_size / 1e6,
-		figure_time(interval->median_ns).text, figure_time(interval->p99_ns).text, reading);
+		latency_figure(interval->median_ns).text, latency_figure(interval->p99_ns).text,
+		reading);
 }
