@@ -16,13 +16,10 @@ static const struct mac_address broadcast = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff
 static bool send_message(struct net_stack *stack, uint16_t operation,
 			 const struct mac_address *destination, uint32_t target)
 {
-	uint8_t *frame = ethernet_begin(stack, 0);
+	struct short_frame frame = {
+		.output = {.inline_size = ETHERNET_MIN_FRAME, .l2_size = stack->link_header_size}};
+	uint8_t *message = ethernet_write(stack, frame.bytes, destination, ETHERNET_TYPE_ARP);
 
-	if (!frame)
-		return false;
-	memset(frame, 0, ETHERNET_MIN_FRAME);
-
-	uint8_t *message = ethernet_write(stack, frame, destination, ETHERNET_TYPE_ARP);
 	memcpy(message, ethernet_and_ip, sizeof(ethernet_and_ip));
 	store_be16(message + ARP_OPERATION, operation);
 	memcpy(message + ARP_SENDER_MAC, &stack->device->mac, MAC_SIZE);
@@ -30,9 +27,7 @@ static bool send_message(struct net_stack *stack, uint16_t operation,
 	if (operation == ARP_REPLY)
 		memcpy(message + ARP_TARGET_MAC, destination, MAC_SIZE);
 	store_be32(message + ARP_TARGET_ADDRESS, target);
-	ethernet_send(stack, &(struct net_output){.inline_size = ETHERNET_MIN_FRAME,
-						  .l2_size = stack->link_header_size});
-	return true;
+	return ethernet_send_short(stack, &frame);
 }
 
 static void send_request(struct net_stack *stack, uint32_t target)
@@ -170,14 +165,6 @@ static bool well_formed(const uint8_t *message, size_t size)
 	       !mac_is_group(message + ARP_SENDER_MAC);
 }
 
-static void answer(struct net_stack *stack, const struct net_neighbor *asker)
-{
-	if (send_message(stack, ARP_REPLY, &asker->mac, asker->address))
-		stack->counters.arp_replies_sent++;
-	else
-		stack->counters.replies_lost++;
-}
-
 void arp_input(struct net_stack *stack, const uint8_t *message, size_t size)
 {
 	if (!well_formed(message, size)) {
@@ -202,7 +189,8 @@ void arp_input(struct net_stack *stack, const uint8_t *message, size_t size)
 			stack->hooks.learned(stack->hooks.context, &sender);
 	}
 	if (!sender.overheard && load_be16(message + ARP_OPERATION) == ARP_REQUEST)
-		answer(stack, &sender);
+		stack->counters.arp_replies_sent +=
+			send_message(stack, ARP_REPLY, &sender.mac, sender.address);
 }
 
 static void announce(struct timer *timer)

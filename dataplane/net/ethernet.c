@@ -31,3 +31,37 @@ void net_input(struct net_stack *stack, const struct net_input *input)
 	else
 		stack->counters.drop_ethertype++;
 }
+
+static bool try_short(struct net_stack *stack, const struct short_frame *frame)
+{
+	uint8_t *room = ethernet_begin(stack, 0);
+
+	if (!room)
+		return false;
+	memcpy(room, frame->bytes, frame->output.inline_size);
+	ethernet_send(stack, &frame->output);
+	return true;
+}
+
+bool ethernet_send_short(struct net_stack *stack, const struct short_frame *frame)
+{
+	if (try_short(stack, frame))
+		return true;
+	if (!stack->link_up || stack->backlog_count == BACKLOG_FRAMES) {
+		stack->counters.replies_lost++;
+		return false;
+	}
+	stack->backlog[stack->backlog_count++] = *frame;
+	return true;
+}
+
+void ethernet_send_backlog(struct net_stack *stack)
+{
+	unsigned sent = 0;
+
+	while (sent < stack->backlog_count && try_short(stack, &stack->backlog[sent]))
+		sent++;
+	stack->backlog_count -= sent;
+	memmove(stack->backlog, stack->backlog + sent,
+		stack->backlog_count * sizeof(*stack->backlog));
+}

@@ -29,3 +29,7 @@ static inline void ethernet_send(struct net_stack *stack, const struct net_outpu
 	stack->counters.packets_sent++;
 	stack->device->ops->send(stack->device, output);
 }
+
+/* Sends a copy now, or at a later flush. False if it is lost. */
+bool ethernet_send_short(struct net_stack *stack, const struct short_frame *frame);
+void ethernet_send_backlog(struct net_stack *stack);

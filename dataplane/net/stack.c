@@ -129,8 +129,10 @@ void net_destroy(struct net_stack *stack)
 
 unsigned net_flush(struct net_stack *stack)
 {
-	unsigned work = tcp_flush(stack);
+	if (unlikely(stack->backlog_count > 0))
+		ethernet_send_backlog(stack);
 
+	unsigned work = tcp_flush(stack);
 	work += (unsigned)(stack->counters.packets_sent - stack->packets_flushed);
 	stack->packets_flushed = stack->counters.packets_sent;
 	return work;
@@ -139,7 +141,7 @@ unsigned net_flush(struct net_stack *stack)
 bool net_pending(const struct net_stack *stack)
 {
 	return !list_empty(&stack->tcp.events) ||
-	       (stack->link_up && !list_empty(&stack->tcp.output));
+	       (stack->link_up && (stack->backlog_count > 0 || !list_empty(&stack->tcp.output)));
 }
 
 void net_set_link(struct net_stack *stack, bool up)

@@ -4,6 +4,15 @@
 #include "dataplane/net/arp.h"
 #include "dataplane/net/net.h"
 #include "dataplane/net/tcp/tcp.h"
+#include "dataplane/net/wire.h"
+
+#define BACKLOG_FRAMES 32
+
+/* Headers with no payload, from a sender that keeps no state to send them again from. */
+struct short_frame {
+	struct net_output output;
+	uint8_t bytes[ETHERNET_SIZE + VLAN_TAG_SIZE + IPV4_SIZE + TCP_MAX_SIZE];
+};
 
 struct net_stack {
 	const struct clock *clock;
@@ -23,6 +32,10 @@ struct net_stack {
 	struct arp arp;
 	struct tcp tcp;
 	struct net_counters counters;
+
+	/* Short frames that found the device full. They go first, so bulk cannot starve ARP. */
+	unsigned backlog_count;
+	struct short_frame backlog[BACKLOG_FRAMES];
 };
 
 static inline uint64_t stack_now(const struct net_stack *stack)

@@ -77,6 +77,7 @@ enum {
 	TCP_AT_CHECKSUM = 16,
 	TCP_AT_URGENT = 18,
 	TCP_SIZE = 20,
+	TCP_MAX_SIZE = 60,
 
 	TCP_FIN = 0x01,
 	TCP_SYN = 0x02,

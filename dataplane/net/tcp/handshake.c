@@ -25,15 +25,6 @@ static struct tcp_header reply_to(const struct tcp_segment *segment, uint8_t fla
 	};
 }
 
-static bool send_reply(struct net_stack *stack, const struct tcp_segment *segment,
-		       const struct tcp_header *reply)
-{
-	bool sent = tcp_packet_send(stack, segment->back, reply, NULL);
-
-	stack->counters.replies_lost += !sent;
-	return sent;
-}
-
 static void refuse(struct net_stack *stack, const struct tcp_segment *segment)
 {
 	const struct tcp_header *header = &segment->header;
@@ -52,7 +43,7 @@ static void refuse(struct net_stack *stack, const struct tcp_segment *segment)
 		reply.ack = header->sequence + tcp_segment_length(segment);
 		reply.flags |= TCP_ACK;
 	}
-	stack->counters.resets_sent += send_reply(stack, segment, &reply);
+	stack->counters.resets_sent += tcp_packet_reply(stack, segment->back, &reply);
 }
 
 static uint16_t mss_of(const struct tcp_offer *offer)
@@ -125,6 +116,11 @@ static struct tcp_connection *create_inbound(struct net_stack *stack,
 	return connection;
 }
 
+static bool cookies_in_use(const struct net_stack *stack)
+{
+	return stack_now(stack) < stack->tcp.cookies_until_ns;
+}
+
 static void send_cookie(struct net_stack *stack, const struct tcp_segment *segment)
 {
 	const struct tcp_header *syn = &segment->header;
@@ -142,7 +138,7 @@ static void send_cookie(struct net_stack *stack, const struct tcp_segment *segme
 			  secret_timestamp_offset(stack, &segment->flow);
 	reply.echo = syn->timestamp;
 	stack->tcp.cookies_until_ns = stack_now(stack) + 2 * COOKIE_PERIOD_NS;
-	stack->counters.cookies_sent += send_reply(stack, segment, &reply);
+	stack->counters.cookies_sent += tcp_packet_reply(stack, segment->back, &reply);
 }
 
 /* Data on a SYN is not acknowledged, so the peer sends it again. */
@@ -172,11 +168,8 @@ static struct tcp_connection *redeem_cookie(struct net_stack *stack,
 
 	syn.sequence--;
 	if (!secret_open_cookie(stack, &segment->flow, syn.sequence, cookie, &syn.offer)) {
+		/* No reset: it may have overtaken the segment that has the cookie. */
 		stack->counters.drop_tcp_bad_cookie++;
-		/* Data may have overtaken the segment that has the cookie, which will come again.
-		 */
-		if (tcp_segment_length(segment) == 0)
-			refuse(stack, segment);
 		return NULL;
 	}
 	struct tcp_connection *connection = create_inbound(stack, segment, &syn, cookie);
@@ -200,8 +193,7 @@ struct tcp_connection *handshake_stranger(struct net_stack *stack,
 		answer_syn(stack, segment, secret_initial_sequence(stack, &segment->flow));
 		return NULL;
 	}
-	if (listening && (flags & ~TCP_FIN) == TCP_ACK &&
-	    stack_now(stack) < stack->tcp.cookies_until_ns)
+	if (listening && (flags & ~TCP_FIN) == TCP_ACK && cookies_in_use(stack))
 		return redeem_cookie(stack, segment);
 	if (flags == TCP_SYN)
 		stack->counters.drop_tcp_no_listener++;
@@ -315,11 +307,32 @@ static uint64_t *offer_to_listener(struct tcp_connection *connection,
 	return NULL;
 }
 
+/* One copy of a SYN may get a cookie and another this connection. The peer answers either. */
+static bool check_final_ack(struct tcp_connection *connection, const struct tcp_segment *segment)
+{
+	struct net_stack *stack = connection->stack;
+	uint32_t ack = segment->header.ack;
+	struct tcp_offer offer;
+
+	if (ack == connection->sender.board.end)
+		return true;
+	if (connection->outbound || !cookies_in_use(stack)) {
+		refuse(stack, segment);
+		return false;
+	}
+	if (!secret_open_cookie(stack, &segment->flow, connection->receiver.next - 1, ack - 1,
+				&offer))
+		return false;
+	stack->counters.cookies_accepted++;
+	scoreboard_init(&connection->sender.board, stack->heap, ack);
+	connection->sender.syns_sent = 0; /* so ours is not timed */
+	return true;
+}
+
 bool handshake_complete(struct tcp_connection *connection, const struct tcp_segment *segment)
 {
-	if (segment->header.ack != connection->sender.board.end) {
+	if (!check_final_ack(connection, segment)) {
 		connection->stack->counters.drop_tcp_bad_ack++;
-		refuse(connection->stack, segment);
 		return false;
 	}
 	if (connection->outbound) {

@@ -156,8 +156,10 @@ static void fill_checksum(const struct net_stack *stack, const struct ip_route *
 	checksum_store(&checksum, segment + TCP_AT_CHECKSUM);
 }
 
-static void emit(struct net_stack *stack, uint8_t *frame, const struct ip_route *route,
-		 const struct tcp_header *header, const struct payload *payload)
+/* Writes the inline bytes. */
+static struct net_output compose(const struct net_stack *stack, uint8_t *frame,
+				 const struct ip_route *route, const struct tcp_header *header,
+				 const struct payload *payload)
 {
 	uint32_t header_size = tcp_header_size(header);
 	struct net_output output = {
@@ -175,22 +177,34 @@ static void emit(struct net_stack *stack, uint8_t *frame, const struct ip_route 
 	copy_prefix(payload, segment + header_size);
 	if (!output.fill_tcp_checksum)
 		fill_checksum(stack, route, segment, header_size, payload);
-	ethernet_send(stack, &output);
-	stack->counters.bytes_lent += payload->size - payload->copied;
-	stack->counters.tso_packets += payload->tso_mss != 0;
+	return output;
 }
+
+static const struct payload no_payload;
 
 bool tcp_packet_send(struct net_stack *stack, const struct ip_route *route,
 		     const struct tcp_header *header, const struct payload *payload)
 {
-	static const struct payload nothing;
-
 	if (!payload)
-		payload = &nothing;
+		payload = &no_payload;
 
 	uint8_t *frame = ethernet_begin(stack, payload->loan_count);
-	if (frame)
-		emit(stack, frame, route, header, payload);
+	if (frame) {
+		struct net_output output = compose(stack, frame, route, header, payload);
+
+		ethernet_send(stack, &output);
+		stack->counters.bytes_lent += payload->size - payload->copied;
+		stack->counters.tso_packets += payload->tso_mss != 0;
+	}
 	return_own_chunks(payload, payload->loan_count);
 	return frame != NULL;
+}
+
+bool tcp_packet_reply(struct net_stack *stack, const struct ip_route *route,
+		      const struct tcp_header *header)
+{
+	struct short_frame frame;
+
+	frame.output = compose(stack, frame.bytes, route, header, &no_payload);
+	return ethernet_send_short(stack, &frame);
 }

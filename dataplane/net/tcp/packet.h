@@ -28,3 +28,7 @@ void payload_gather(struct payload *payload, const struct net_stack *stack, cons
 /* The payload may be NULL. False when the device is full or the link is down. */
 bool tcp_packet_send(struct net_stack *stack, const struct ip_route *route,
 		     const struct tcp_header *header, const struct payload *payload);
+
+/* For a reply that has no connection. False if it is lost. */
+bool tcp_packet_reply(struct net_stack *stack, const struct ip_route *route,
+		      const struct tcp_header *header);

@@ -52,6 +52,22 @@ static void test_requests_for_our_address_are_answered(void **state UNUSED)
 	assert_int_equal(GAUGE(neighbors), 1);
 }
 
+static void test_a_reply_waits_for_a_full_device_and_goes_before_data(void **state UNUSED)
+{
+	script.sees_arp = true;
+	script_accept(0);
+	script.host.nic.ring_size = 0;
+	app_write(10);
+	for (int i = 0; i < 33; i++)
+		hear(REQUEST, PEER_ADDRESS, mac_of(PEER_ADDRESS), LOCAL_ADDRESS);
+	EXPECT_NOTHING();
+	assert_int_equal(COUNTER(replies_lost), 1);
+	script.host.nic.ring_size = 1;
+	for (int i = 0; i < 32; i++)
+		expect_arp(REPLY, PEER_ADDRESS);
+	EXPECT(ACK, 1, 1, 10);
+}
+
 static void test_a_syn_waits_for_arp_and_then_leaves_at_once(void **state UNUSED)
 {
 	start();
@@ -215,6 +231,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCRIPT(test_requests_for_our_address_are_answered),
+		SCRIPT(test_a_reply_waits_for_a_full_device_and_goes_before_data),
 		SCRIPT(test_a_syn_waits_for_arp_and_then_leaves_at_once),
 		SCRIPT(test_a_silent_neighbor_fails_the_attempt_in_three_seconds),
 		SCRIPT(test_a_stale_entry_is_used_while_it_is_checked),

@@ -241,8 +241,7 @@ static void test_source_ports_bring_replies_to_this_stack(void **state UNUSED)
 }
 
 /* Ports that differ by one give numbers that differ in about half their bits. */
-static void
-test_initial_numbers_are_unrelated_between_flows_and_rise_within_one(void **state UNUSED)
+static void test_initial_numbers_differ_by_flow_and_rise_with_time(void **state UNUSED)
 {
 	uint32_t last = 0, last_step = 0, changed_bits = 0;
 
@@ -290,6 +289,25 @@ static void test_a_cookie_keeps_the_options(void **state UNUSED)
 	EXPECT(ACK, 2897, 1, .sacks = {{101, 201}});
 }
 
+static void test_a_cookie_holds_when_a_copy_of_its_syn_has_found_room(void **state UNUSED)
+{
+	script.setup.options.max_half_open = 1;
+	script_start();
+	SEND(SYN);
+	EXPECT(SYN | ACK, 0, 1);
+	wait_ms(14000);
+	discard_output();
+	script.conversation.flow.peer_port++;
+	SEND(SYN);
+	EXPECT(SYN | ACK, 0, 1);
+	wait_ms(1500); /* the first has expired */
+	SEND(SYN);
+	assert_int_equal(discard_output(), 1);
+	SEND(ACK, 1, 1, 10);
+	EXPECT(ACK, 1, 11);
+	assert_int_equal(COUNTER(cookies_accepted), 1);
+}
+
 static void test_forged_and_old_cookies_fail(void **state UNUSED)
 {
 	get_cookie();
@@ -298,16 +316,16 @@ static void test_forged_and_old_cookies_fail(void **state UNUSED)
 
 		EXPECT_DROP(drop_tcp_bad_cookie, peer_acks((base ^ 1U << bit) - base + 1));
 	}
-	assert_int_equal(discard_output(), 32);
 	wait_ms(63000);
 	EXPECT_DROP(drop_tcp_bad_cookie, peer_acks(1));
 	assert_int_equal(script.accepted, 0);
 }
 
-static void test_data_that_overtakes_a_cookie_is_not_taken_for_the_start(void **state UNUSED)
+static void test_a_segment_that_overtakes_a_cookie_is_not_taken_for_the_start(void **state UNUSED)
 {
 	get_cookie();
 	EXPECT_DROP(drop_tcp_bad_cookie, SEND(ACK, 4, 1, 100));
+	EXPECT_DROP(drop_tcp_bad_cookie, SEND(ACK, 104, 1));
 	EXPECT_NOTHING();
 	SEND(ACK, 1, 1, 3);
 	assert_int_equal(script.application->received, 3);
@@ -332,10 +350,11 @@ int main(void)
 		SCRIPT(test_active_open_backs_off_and_times_out),
 		SCRIPT(test_simultaneous_open),
 		SCRIPT(test_source_ports_bring_replies_to_this_stack),
-		SCRIPT(test_initial_numbers_are_unrelated_between_flows_and_rise_within_one),
+		SCRIPT(test_initial_numbers_differ_by_flow_and_rise_with_time),
 		SCRIPT(test_a_cookie_keeps_the_options),
+		SCRIPT(test_a_cookie_holds_when_a_copy_of_its_syn_has_found_room),
 		SCRIPT(test_forged_and_old_cookies_fail),
-		SCRIPT(test_data_that_overtakes_a_cookie_is_not_taken_for_the_start),
+		SCRIPT(test_a_segment_that_overtakes_a_cookie_is_not_taken_for_the_start),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
