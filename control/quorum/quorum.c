@@ -312,6 +312,8 @@ static int prepare(struct quorum *quorum, struct error *error)
 		return report(quorum->raft.errmsg, status, error);
 	}
 	raft_set_pre_vote(&quorum->raft, true);
+	/* It would refuse entries while it prepares a segment. A full disk shows as a stall. */
+	raft_set_capacity_threshold(&quorum->raft, 0);
 	raft_set_snapshot_trailing(&quorum->raft, TRAILING_ENTRIES);
 	pace_snapshots(quorum);
 	return 0;

@@ -88,7 +88,7 @@ static void append(unsigned count, size_t size)
 	while (count--) {
 		store_be64(entry, counter.count + 1);
 		quorum_propose(quorum, (struct slice){entry, size + 3});
-		settle();
+		ASSERT(!settle().fatal);
 	}
 	free(entry);
 }
