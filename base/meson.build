@@ -9,5 +9,5 @@ base_dep = declare_dependency(
     'heap.c', 'logger.c', 'mailbox.c', 'memory.c', 'random.c', 'text.c',
     'timer.c', 'uring.c', 'uuid.c',
     'settings/given.c', 'settings/kafka_keys.c', 'settings/listeners.c', 'settings/properties.c',
-    'settings/setting.c', 'settings/settings.c', 'settings/table.c',
+    'settings/quorum.c', 'settings/setting.c', 'settings/settings.c', 'settings/table.c',
     include_directories: root_include, dependencies: base_libraries))

@@ -14,6 +14,22 @@ struct control;
 struct folders;
 struct uv_loop_s;
 
+/* Asks where this broker's logs end, for an election among replicas that have all restarted. */
+struct log_query_item {
+	struct uuid topic_id;
+	int32_t index;
+
+	bool found;
+	int32_t last_epoch; /* of its last batch */
+	int64_t end_offset;
+};
+
+struct log_query {
+	size_t count;
+	struct log_query_item *items;
+	void (*done)(struct log_query *query); /* on the control thread, before control_destroy */
+};
+
 struct control_options {
 	const struct settings *settings; /* borrowed until every image is released */
 	struct folders *folders;
@@ -22,12 +38,19 @@ struct control_options {
 	size_t endpoint_count;
 
 	void *context;
-	/* Once: an image that shows this broker registered and unfenced has been published. */
+	/*
+	 * Once: an image that shows this broker registered and unfenced has been published. On a
+	 * node that is only a controller, one that shows the cluster.
+	 */
 	void (*ready)(void *context);
 	/* At most once. The loop goes on serving the mailbox until control_stop. */
 	void (*fatal)(void *context, const struct error *error);
 	/* For each SIGTERM or SIGINT. If NULL, signals are left alone. */
 	void (*signalled)(void *context, int signal);
+
+	/* These two are called only after `ready`, and only in a cluster. Either may be NULL. */
+	bool (*healthy)(void *context); /* before each heartbeat; false asks to be fenced */
+	void (*describe_logs)(void *context, struct log_query *query);
 };
 
 /* Opens the metadata log and the admin socket. No callback runs before control_run. */
@@ -61,6 +84,40 @@ void control_add_publisher(struct control *control, struct publisher *publisher)
  * with this offset. The cluster forgets a deleted topic once every broker has said so.
  */
 void control_report_purged(struct control *control, int64_t offset);
+
+struct isr_member {
+	int32_t id;
+	int64_t broker_epoch;
+};
+
+struct isr_proposal {
+	struct uuid topic_id;
+	int32_t index;
+	int32_t leader_epoch, partition_epoch;
+	size_t count;
+	const struct isr_member *members;
+};
+
+/*
+ * A leader asks for a new in-sync set. It is copied, and may be lost, so repeat it until an image
+ * shows another partition epoch. A current proposal raises that epoch even if it is refused.
+ */
+void control_propose_isr(struct control *control, const struct isr_proposal *proposal);
+
+/* This broker's replica has failed. It neither leads nor is in sync until the broker restarts. */
+void control_report_offline(struct control *control, struct uuid topic_id, int32_t index);
+
+/*
+ * The monotonic time until which the controller cannot have given up on this broker. It is
+ * UINT64_MAX for the only voter. Any thread may read it.
+ */
+const _Atomic uint64_t *control_lease_ns(struct control *control);
+
+/*
+ * Hands over this node's partitions, and the controller's office if it has it. `done` gets the
+ * options' context once the image that shows this is published, or after a session timeout.
+ */
+void control_leave(struct control *control, void (*done)(void *context));
 
 /* One of Kafka's admin requests, as it came. */
 struct control_call {

@@ -2,7 +2,7 @@ subdir('metadata')
 subdir('controller')
 
 # Older releases of raft can lose a write that they have acknowledged.
-control_libraries = [base_dep, protocol_dep, dependency('libuv'),
+control_libraries = [base_dep, protocol_dep, dependency('libuv'), dependency('libcrypto'),
                      dependency('jansson', version: '>=2.14'),
                      dependency('raft', version: '>=0.22.1',
                        not_found_message: 'raft 0.22.1 or later is needed; run ./dev setup')]
@@ -13,5 +13,5 @@ control_dep = declare_dependency(
   link_with: static_library('control', metadata_sources, controller_sources,
     'control.c', 'admin/client.c', 'admin/server.c', 'admin/socket.c', 'broker/calls.c',
     'broker/loader.c', 'broker/member.c', 'broker/status.c', 'quorum/quorum.c',
-    'quorum/transport.c',
+    'quorum/transport.c', 'peer/proof.c',
     dependencies: control_libraries))

@@ -31,5 +31,8 @@ void given_warn(const struct settings_store *store, const char *key, const char 
 #define settings_refuse(settings, key, error, ...) \
 	(error_format(error, __VA_ARGS__), given_blame((settings)->store, key, error))
 
-/* Fills in the listeners from what was written, and checks the quorum's addresses against them. */
+int host_port_parse(const char *text, struct host_port *address, struct error *error) MUST_USE;
+
+/* Each fills in fields from what was written. The quorum comes first. */
+int settings_resolve_quorum(struct settings *settings, struct error *error) MUST_USE;
 int settings_resolve_listeners(struct settings *settings, struct error *error) MUST_USE;

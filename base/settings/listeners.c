@@ -1,4 +1,4 @@
-/* The listeners, their protocols and advertised addresses, and the quorum's addresses. */
+/* The listeners, their protocols and advertised addresses. */
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
@@ -13,7 +13,6 @@
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define PROTOCOL_MAP "listener.security.protocol.map"
-#define NO_CLUSTER "a cluster of several nodes is not supported"
 
 static const char *const protocols[] = {"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"};
 
@@ -23,7 +22,7 @@ struct listeners {
 	size_t count;
 };
 
-static int parse_address(const char *text, struct host_port *address, struct error *error)
+int host_port_parse(const char *text, struct host_port *address, struct error *error)
 {
 	if (endpoint_split(text, address->host, sizeof(address->host), &address->port, error))
 		return -EINVAL;
@@ -48,7 +47,7 @@ static int parse_listener(const char *text, struct listener_setting *listener, s
 				 sizeof(listener->name) - 1);
 	for (size_t i = 0; i < length; i++)
 		listener->name[i] = (char)toupper(text[i]);
-	return parse_address(text + length + 3, &listener->bind, error);
+	return host_port_parse(text + length + 3, &listener->bind, error);
 }
 
 static struct listener_setting *find_listener(struct listener_setting *items, size_t count,
@@ -212,6 +211,8 @@ static int choose_broker_listeners(struct settings *settings, const struct liste
 {
 	const char *name = settings->written.inter_broker_listener_name;
 
+	if (!settings->is_broker)
+		return 0;
 	for (size_t i = 0; i < all->count; i++)
 		if (!is_for_controller(settings, all->items[i].name))
 			settings->listeners[settings->listener_count++] = all->items[i];
@@ -230,27 +231,6 @@ static int choose_broker_listeners(struct settings *settings, const struct liste
 	return 0;
 }
 
-static int check_voter(const struct settings *settings, const char *voter, struct error *error)
-{
-	char text[HOST_SIZE + 32], *address = text;
-	struct host_port parsed;
-	int64_t id;
-
-	snprintf(text, sizeof(text), "%s", voter);
-	strsep(&address, "@");
-	if (!address)
-		return error_set(error, -EINVAL, "'%s' is not ID@HOST:PORT", text);
-	if (text_parse_integer(text, 0, INT32_MAX, &id, error) ||
-	    parse_address(address, &parsed, error))
-		return -EINVAL;
-	if (id != settings->node_id)
-		return error_set(error, -EINVAL,
-				 "voter %d is not this node, which is %d, and " NO_CLUSTER
-				 "; list this node alone",
-				 (int)id, settings->node_id);
-	return 0;
-}
-
 static bool names_this_host(const struct listener_setting *listener, const char *host)
 {
 	return is_loopback(host) || strcasecmp(host, listener->bind.host) == 0 ||
@@ -262,7 +242,7 @@ static int check_bootstrap_server(const struct settings *settings, const struct 
 {
 	struct host_port address;
 
-	if (parse_address(server, &address, error))
+	if (host_port_parse(server, &address, error))
 		return -EINVAL;
 	for (size_t i = 0; i < all->count; i++) {
 		const struct listener_setting *listener = &all->items[i];
@@ -274,25 +254,34 @@ static int check_bootstrap_server(const struct settings *settings, const struct 
 			return 0;
 	}
 	return error_set(error, -EINVAL,
-			 "%s is not this node's controller listener, and " NO_CLUSTER "; remove it",
+			 "%s is not this node's controller listener; to form or join a cluster, "
+			 "list its voters in controller.quorum.voters",
 			 server);
 }
 
 /* Starting alone when told of other nodes would make a second cluster without a word. */
-static int check_quorum(const struct settings *settings, const struct listeners *all,
-			struct error *error)
+static int check_bootstrap_servers(const struct settings *settings, const struct listeners *all,
+				   struct error *error)
 {
-	const struct text_list *voters = &settings->written.voters;
 	const struct text_list *servers = &settings->written.bootstrap_servers;
 
-	for (size_t i = 0; i < voters->count; i++)
-		if (check_voter(settings, voters->items[i], error))
-			return given_blame(settings->store, "controller.quorum.voters", error);
-	for (size_t i = 0; i < servers->count; i++)
+	for (size_t i = 0; !settings->written.voters.count && i < servers->count; i++)
 		if (check_bootstrap_server(settings, all, servers->items[i], error))
 			return given_blame(settings->store, "controller.quorum.bootstrap.servers",
 					   error);
 	return 0;
+}
+
+static void choose_controller_address(struct settings *settings, struct listeners *all)
+{
+	const struct text_list *names = &settings->written.controller_listener_names;
+	const struct listener_setting *listener =
+		names->count ? find_listener(all->items, all->count, names->items[0]) : NULL;
+
+	if (settings->is_voter)
+		settings->controller_bind =
+			listener ? listener->bind
+				 : settings_voter(settings, settings->node_id)->address;
 }
 
 int settings_resolve_listeners(struct settings *settings, struct error *error)
@@ -308,5 +297,6 @@ int settings_resolve_listeners(struct settings *settings, struct error *error)
 		return given_blame(settings->store, "advertised.listeners", error);
 	if (choose_broker_listeners(settings, &all, error))
 		return -EINVAL;
-	return check_quorum(settings, &all, error);
+	choose_controller_address(settings, &all);
+	return check_bootstrap_servers(settings, &all, error);
 }

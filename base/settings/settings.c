@@ -219,8 +219,6 @@ static int64_t integer_of(const struct settings *settings, const char *name)
 
 static int resolve_node(struct settings *settings, struct error *error)
 {
-	const int64_t both_roles = 3;
-
 	if (settings_given(settings, "broker.id")) {
 		int32_t id = (int32_t)integer_of(settings, "broker.id");
 
@@ -230,10 +228,6 @@ static int resolve_node(struct settings *settings, struct error *error)
 					       id, settings->node_id);
 		settings->node_id = id;
 	}
-	if (integer_of(settings, "process.roles") != both_roles)
-		return settings_refuse(settings, "process.roles", error,
-				       "a cluster of several nodes is not supported, so this must "
-				       "be broker,controller");
 	if (settings->rack && strlen(settings->rack) >= RACK_SIZE)
 		return settings_refuse(settings, "broker.rack", error, "longer than %d bytes",
 				       RACK_SIZE - 1);
@@ -261,9 +255,9 @@ static int load(struct settings *settings, const struct settings_source *source,
 		result = fill_field(settings, settings_at(i), error);
 	if (result)
 		return result;
-	if (resolve_node(settings, error) || settings_resolve_listeners(settings, error) ||
-	    refuse_unhonoured(settings, error) || resolve_folders(settings, error) ||
-	    check_topic_defaults(settings, error))
+	if (resolve_node(settings, error) || settings_resolve_quorum(settings, error) ||
+	    settings_resolve_listeners(settings, error) || refuse_unhonoured(settings, error) ||
+	    resolve_folders(settings, error) || check_topic_defaults(settings, error))
 		return -EINVAL;
 	report_unused(settings->store);
 	return 0;

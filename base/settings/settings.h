@@ -7,9 +7,11 @@
  */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 #define LISTENERS_MAX 16
+#define VOTERS_MAX 9
 #define LISTENER_NAME_SIZE 64
 #define HOST_SIZE 256
 #define RACK_SIZE 256
@@ -37,6 +39,11 @@ struct listener_setting {
 	struct host_port advertised; /* the host is never empty; port 0 is the one bound */
 };
 
+struct voter_setting {
+	int32_t id;
+	struct host_port address;
+};
+
 struct text_list {
 	const char **items;
 	size_t count;
@@ -46,10 +53,24 @@ struct settings {
 	int32_t node_id;
 	const char *rack; /* or NULL */
 
-	/* Those for clients and brokers, of which there is at least one. Not the controller's. */
+	/* Those for clients and brokers, not the controller's. A broker has at least one. */
 	struct listener_setting listeners[LISTENERS_MAX];
 	size_t listener_count;
 	size_t inter_broker_listener; /* an index into them */
+
+	bool is_broker, is_voter;
+	bool clustered;			  /* it can have peers: voters and a secret are given */
+	struct slice cluster_secret;	  /* empty if none is given */
+	struct host_port controller_bind; /* where a clustered voter listens */
+	/* By id. With none given, this node alone. */
+	struct voter_setting voters[VOTERS_MAX];
+	size_t voter_count;
+	int32_t election_timeout_ms;
+	int32_t heartbeat_interval_ms;
+	int32_t session_timeout_ms;
+	int64_t replica_lag_time_max_ms;
+	bool auto_leader_rebalance;
+	int32_t leader_rebalance_interval_s;
 
 	struct text_list log_dirs;    /* at least one */
 	const char *metadata_log_dir; /* or NULL, for the first of log_dirs */
@@ -75,7 +96,8 @@ struct settings {
 	struct {
 		struct text_list listeners, advertised_listeners, protocol_map;
 		struct text_list controller_listener_names, voters, bootstrap_servers;
-		const char *inter_broker_listener_name;
+		const char *inter_broker_listener_name, *secret_file;
+		int32_t roles;
 	} written;
 
 	struct settings_store *store; /* owns the text, and knows where each value came from */
@@ -92,6 +114,9 @@ struct settings_source {
 int settings_load(struct settings *settings, const struct settings_source *source,
 		  struct error *error) MUST_USE;
 void settings_destroy(struct settings *settings);
+
+/* NULL if that node is not a voter. */
+const struct voter_setting *settings_voter(const struct settings *settings, int32_t id);
 
 /* The text that the operator gave for a setting of the table, or NULL. */
 const char *settings_given(const struct settings *settings, const char *name);

@@ -77,16 +77,33 @@ static const struct setting network[] = {
 };
 
 static const struct setting quorum[] = {
-	CHOICE("process.roles", SETTING_CHOICES, "broker,controller", roles,
-	       "A node must have both roles."),
-	LIST("controller.listener.names", FIELD(written.controller_listener_names), NULL,
-	     "The listeners that are for the quorum and not for clients. A lone broker does not "
-	     "open them."),
 	LIST("controller.quorum.voters", FIELD(written.voters), NULL,
-	     "The voters, each as `ID@HOST:PORT`. Only this node may be listed."),
+	     "The nodes that hold the metadata log, each as `ID@HOST:PORT`, the same on every "
+	     "node. At most 9. Without it, the broker is alone."),
+	TEXT("cluster.secret.file", FIELD(written.secret_file),
+	     "A file of at least 16 characters, the same on every node. Needed where there is more "
+	     "than one node."),
+	ROW("process.roles", SETTING_CHOICES, FIELD(written.roles), NULL, 0, 0, roles,
+	    "By default a node is a broker, and also a controller if it is a voter."),
+	LIST("controller.listener.names", FIELD(written.controller_listener_names), NULL,
+	     "The listeners that are not for clients. A voter listens for other nodes on the "
+	     "first, or else on its own address among the voters. A lone broker opens neither."),
 	LIST("controller.quorum.bootstrap.servers", FIELD(written.bootstrap_servers), NULL,
-	     "Where to find the quorum, each as `HOST:PORT`. Only this node's controller listener "
-	     "may be listed."),
+	     "Ignored where the voters are given. Otherwise it may name only this node's "
+	     "controller listener."),
+	RANGE("controller.quorum.election.timeout.ms", FIELD(election_timeout_ms), "400", 50, 60000,
+	      "A voter that hears nothing from the controller for between this and twice this "
+	      "stands for election."),
+	RANGE("broker.heartbeat.interval.ms", FIELD(heartbeat_interval_ms), "200", 10, 60000,
+	      "How often a broker reports to the controller."),
+	INT("broker.session.timeout.ms", FIELD(session_timeout_ms), "2000", 100,
+	    "A broker that is silent for this long is fenced, and its partitions get new leaders."),
+	LONG("replica.lag.time.max.ms", FIELD(replica_lag_time_max_ms), "30000", 1,
+	     "A follower that has not caught up for this long leaves the in-sync set."),
+	FLAG("auto.leader.rebalance.enable", FIELD(auto_leader_rebalance), "true",
+	     "Whether leadership returns to each partition's first replica by itself."),
+	INT("leader.imbalance.check.interval.seconds", FIELD(leader_rebalance_interval_s), "300", 1,
+	    "How often that is done."),
 };
 
 static const struct setting topics[] = {
@@ -116,7 +133,8 @@ static const struct setting topic_defaults[] = {
 	LONG("log.flush.interval.messages", NONE, NO_LIMIT, 1,
 	     "1 makes every acknowledgement wait for the disk, even with `write.caching`."),
 	INT("min.insync.replicas", NONE, "1", 1,
-	    "The fewest in-sync replicas with which `acks=all` succeeds."),
+	    "The fewest in-sync replicas with which `acks=all` succeeds. Give every node the "
+	    "same."),
 	FLAG("unclean.leader.election.enable", NONE, "false",
 	     "Whether a replica that is out of sync may lead when no other can, at the cost of "
 	     "records."),
@@ -165,7 +183,7 @@ static const struct setting topic_defaults[] = {
 const struct settings_section settings_sections[] = {
 	{"Node", node, ARRAY_SIZE(node)},
 	{"Network", network, ARRAY_SIZE(network)},
-	{"Quorum", quorum, ARRAY_SIZE(quorum)},
+	{"Cluster", quorum, ARRAY_SIZE(quorum)},
 	{"Topics", topics, ARRAY_SIZE(topics)},
 	{"Defaults for topics", topic_defaults, ARRAY_SIZE(topic_defaults)},
 };

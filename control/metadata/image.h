@@ -26,7 +26,16 @@ struct partition_image {
 	int32_t leader;		 /* or NO_BROKER */
 	int32_t leader_epoch;	 /* rises when the leader changes or restarts */
 	int32_t partition_epoch; /* rises with every change */
-	struct broker_ids replicas, isr;
+	struct broker_ids replicas;
+	struct broker_ids isr; /* empty exactly when there is no leader */
+
+	/*
+	 * Those that left while the in-sync set was too small for anything to be committed without
+	 * them. The eligible have stayed up since. The former have restarted, and may have lost
+	 * data.
+	 */
+	struct broker_ids eligible, former;
+	struct broker_ids offline; /* their disks failed, and they have not restarted since */
 };
 
 /* A topic's own configs, laid over the broker's dynamic and then its static ones. */
@@ -94,7 +103,7 @@ struct deleted_topic {
 struct image {
 	int64_t offset; /* of the last log entry that it shows; 0 for none */
 	struct uuid cluster_id;
-	int32_t controller_id;	  /* or NO_BROKER */
+	int32_t controller_id;	  /* or NO_BROKER; it need not be a broker */
 	int64_t controller_epoch; /* rises with each new controller */
 	int64_t next_producer_id; /* the first that is in no block */
 	size_t partition_count;	  /* of all topics */

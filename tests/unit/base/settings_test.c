@@ -15,7 +15,8 @@ static char logged[4096];
 /* Loads the text as a file, and keeps what was logged. */
 static int load_with(const char *text, const char *override)
 {
-	int file = memfd_create("settings", 0), log = memfd_create("log", 0), saved = dup(STDERR_FILENO);
+	int file = memfd_create("settings", 0), log = memfd_create("log", 0),
+	    saved = dup(STDERR_FILENO);
 	char path[64];
 
 	assert_int_equal(write(file, text, strlen(text)), strlen(text));
@@ -23,7 +24,9 @@ static int load_with(const char *text, const char *override)
 	settings_destroy(&settings);
 	dup2(log, STDERR_FILENO);
 
-	int result = settings_load(&settings, &(struct settings_source){path, &override, override != NULL, false}, &error);
+	int result = settings_load(
+		&settings, &(struct settings_source){path, &override, override != NULL, false},
+		&error);
 
 	dup2(saved, STDERR_FILENO);
 	memset(logged, 0, sizeof(logged));
@@ -64,7 +67,8 @@ static void test_no_settings_make_a_private_broker(void **state UNUSED)
 	unsetenv("XDG_DATA_HOME");
 	setenv("HOME", "/home/ada", 1);
 	load("");
-	assert_string_equal(settings.log_dirs.items[0], geteuid() ? "/home/ada/.local/share/millrace" : "/var/lib/millrace");
+	assert_string_equal(settings.log_dirs.items[0],
+			    geteuid() ? "/home/ada/.local/share/millrace" : "/var/lib/millrace");
 }
 
 /* The keys and values of the single-node file that Kafka 4 ships. */
@@ -99,8 +103,10 @@ static void test_every_way_of_saving_reads_the_same(void **state UNUSED)
 	static const char *const files[] = {
 		"node.id=7\nlog.dirs=/a,/b c\nauto.create.topics.enable=false\n",
 		"\xef\xbb\xbfnode.id=7\r\nlog.dirs=/a,/b c\r\nauto.create.topics.enable=false",
-		"  node.id = 7 \t\n\n# a comment \\\nlog.dirs : /a , /b c \n! another\nauto.create.topics.enable FALSE  ",
-		"Node.Id=7\rlog.dirs=/a,\\  \r    /b\\u0020c,\rauto.create.\\\r\ttopics.enable=False\\",
+		"  node.id = 7 \t\n\n# a comment \\\nlog.dirs : /a , /b c \n! "
+		"another\nauto.create.topics.enable FALSE  ",
+		"Node.Id=7\rlog.dirs=/a,\\  \r    "
+		"/b\\u0020c,\rauto.create.\\\r\ttopics.enable=False\\",
 		"broker.id=7\nlog.dir=/a,/b\\ c\nauto.create.topics.enable=off\n",
 	};
 
@@ -124,7 +130,8 @@ static void test_escapes_become_utf8(void **state UNUSED)
 
 static void test_the_last_value_wins(void **state UNUSED)
 {
-	assert_int_equal(load_with("num.partitions=2\nnode.id=3\nnum.partitions=4\n", " node.id = 5"), 0);
+	assert_int_equal(
+		load_with("num.partitions=2\nnode.id=3\nnum.partitions=4\n", " node.id = 5"), 0);
 	assert_int_equal(settings.num_partitions, 4);
 	assert_int_equal(settings.node_id, 5);
 	assert_has(logged, ":1: num.partitions: set again on line 3");
@@ -137,7 +144,8 @@ static void test_the_last_value_wins(void **state UNUSED)
 static void test_an_unknown_key_is_named_but_not_its_value(void **state UNUSED)
 {
 	load("\nnum.partitons=hunter2\nquite.different.words=1");
-	assert_has(logged, ":2: num.partitons: unknown setting, ignored; did you mean num.partitions?");
+	assert_has(logged,
+		   ":2: num.partitons: unknown setting, ignored; did you mean num.partitions?");
 	assert_has(logged, ":3: quite.different.words: unknown setting, ignored\n");
 	assert_null(strstr(logged, "hunter2"));
 	assert_int_not_equal(load_with("ssl.keystore.password=hunter2", NULL), 0);
@@ -167,6 +175,30 @@ static void test_listeners_get_their_advertised_addresses(void **state UNUSED)
 	assert_has(logged, "listens only on 127.0.0.1");
 }
 
+static void test_a_node_finds_its_place_in_a_cluster(void **state UNUSED)
+{
+	static const char voters[] = "controller.quorum.voters=3@c:9093,1@a:9093,2@[::1]:9094\n";
+	int secret = memfd_create("secret", 0);
+	char text[256];
+
+	assert_int_equal(write(secret, "0123456789abcdef \r\n", 19), 19);
+	snprintf(text, sizeof(text), "%scluster.secret.file=/proc/self/fd/%d\nnode.id=2", voters,
+		 secret);
+	load(text);
+	assert_true(settings.clustered && settings.is_voter && settings.is_broker);
+	assert_true(slice_equal(settings.cluster_secret, SLICE("0123456789abcdef")));
+	assert_int_equal(settings.voters[0].id, 1);
+	assert_int_equal(settings.controller_bind.port, 9094);
+
+	assert_int_equal(load_with(text, "node.id=4"), 0);
+	assert_true(!settings.is_voter && settings.is_broker);
+	assert_int_equal(load_with(text, "process.roles=controller"), 0);
+	assert_int_equal(settings.listener_count, 0);
+	assert_int_not_equal(load_with(text, "broker.session.timeout.ms=500"), 0);
+	assert_has(error.text, "at least 1200");
+	close(secret);
+}
+
 static void test_what_is_wrong_or_unsafe_is_refused_by_line(void **state UNUSED)
 {
 	static const char *const cases[][2] = {
@@ -177,7 +209,8 @@ static void test_what_is_wrong_or_unsafe_is_refused_by_line(void **state UNUSED)
 		{"write.caching=maybe", ":1: write.caching: "},
 		{"log.cleanup.policy=delete,shred", ":1: log.cleanup.policy: "},
 		{"log.cleaner.min.cleanable.ratio=nan", "from 0 to 1"},
-		{"log.cleaner.min.compaction.lag.ms=9\nlog.cleaner.max.compaction.lag.ms=8", ":1: log.cleaner.min"},
+		{"log.cleaner.min.compaction.lag.ms=9\nlog.cleaner.max.compaction.lag.ms=8",
+		 ":1: log.cleaner.min"},
 		{"a=\\\nb\nlog.dirs=C:\\users", ":3: \\u must"},
 		{"broker.rack=\\ud83d", ":1: \\u must"},
 		{"broker.rack=\\u0000", ":1: \\u must"},
@@ -189,17 +222,24 @@ static void test_what_is_wrong_or_unsafe_is_refused_by_line(void **state UNUSED)
 		{"listeners=PLAINTEXT://localhost", ":1: listeners: "},
 		{"listeners=PLAINTEXT://a b:1", "not a host name"},
 		{"listeners=PLAINTEXT://:1,PLAINTEXT://:2", "two listeners are named"},
-		{"listeners=PLAINTEXT://:1,C://h:1\ncontroller.listener.names=C", "both use port 1"},
+		{"listeners=PLAINTEXT://:1,C://h:1\ncontroller.listener.names=C",
+		 "both use port 1"},
 		{"listeners=A://:1", "add A:PLAINTEXT"},
 		{"listeners=SSL://:1", "only PLAINTEXT"},
 		{"listeners=sasl_plaintext://:1", "only PLAINTEXT"},
 		{"listener.security.protocol.map=PLAINTEXT:SSL", "only PLAINTEXT"},
-		{"listener.security.protocol.map=PLAINTEXT:SSL,PLAINTEXT:PLAINTEXT", "two protocols"},
-		{"listeners=PLAINTEXT://:1,C://:2\ncontroller.listener.names=C\nlistener.security.protocol.map=C:SASL_SSL", "only PLAINTEXT"},
+		{"listener.security.protocol.map=PLAINTEXT:SSL,PLAINTEXT:PLAINTEXT",
+		 "two protocols"},
+		{"listeners=PLAINTEXT://:1,C://"
+		 ":2\ncontroller.listener.names=C\nlistener.security.protocol.map=C:SASL_SSL",
+		 "only PLAINTEXT"},
 		{"advertised.listeners=PLAINTEXT://0.0.0.0:1", "cannot connect to 0.0.0.0"},
 		{"advertised.listeners=OTHER://h:1", "not among the listeners"},
 		{"inter.broker.listener.name=OTHER", "not among the broker's"},
-		{"controller.quorum.voters=1@a:1,2@b:1,3@c:1", "voter 2 is not this node"},
+		{"controller.quorum.voters=1@a:1,2@b:1,3@c:1", "needs cluster.secret.file"},
+		{"controller.quorum.voters=1@a:1,1@b:1", "listed twice"},
+		{"controller.quorum.voters=2@a:1\nprocess.roles=broker,controller", "broker alone"},
+		{"cluster.secret.file=/dev/null", "fewer than 16"},
 		{"controller.quorum.voters=a:1", "not ID@HOST:PORT"},
 		{"controller.quorum.bootstrap.servers=other:9093", "not this node's controller"},
 		{"process.roles=broker", ":1: process.roles: "},
@@ -250,6 +290,7 @@ int main(void)
 		cmocka_unit_test(test_the_last_value_wins),
 		cmocka_unit_test(test_an_unknown_key_is_named_but_not_its_value),
 		cmocka_unit_test(test_listeners_get_their_advertised_addresses),
+		cmocka_unit_test(test_a_node_finds_its_place_in_a_cluster),
 		cmocka_unit_test(test_what_is_wrong_or_unsafe_is_refused_by_line),
 		cmocka_unit_test(test_the_tables_agree_with_themselves),
 	};

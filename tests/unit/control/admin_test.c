@@ -36,7 +36,8 @@ static void *run_client(void *context)
 {
 	struct attempt *attempt = context;
 
-	attempt->code = admin_call(path, attempt->command, json_pack("{s:i}", "n", 7), attempt->timeout_ms, &attempt->result, &error);
+	attempt->code = admin_call(path, attempt->command, json_pack("{s:i}", "n", 7),
+				   attempt->timeout_ms, &attempt->result, &error);
 	uv_async_send(&client_done);
 	return NULL;
 }
@@ -67,17 +68,20 @@ static void echo(void *context UNUSED, struct admin_request *request, const json
 	admin_reply(request, json_deep_copy(arguments));
 }
 
-static void refuse(void *context UNUSED, struct admin_request *request, const json_t *arguments UNUSED)
+static void refuse(void *context UNUSED, struct admin_request *request,
+		   const json_t *arguments UNUSED)
 {
 	admin_refuse(request, "no %s", "\xff");
 }
 
-static void hold(void *context UNUSED, struct admin_request *request, const json_t *arguments UNUSED)
+static void hold(void *context UNUSED, struct admin_request *request,
+		 const json_t *arguments UNUSED)
 {
 	held = request;
 }
 
-static void release(void *context UNUSED, struct admin_request *request, const json_t *arguments UNUSED)
+static void release(void *context UNUSED, struct admin_request *request,
+		    const json_t *arguments UNUSED)
 {
 	admin_reply(held, json_integer(1));
 	admin_reply(request, json_integer(2));
@@ -136,14 +140,16 @@ static void test_sections_keep_their_order(void **state UNUSED)
 	admin_add_status_section(admin, "slow", hold, NULL);
 	admin_add_status_section(admin, "broken", refuse, NULL);
 	admin_add_status_section(admin, "quick", release, NULL);
-	assert_call("status", PATIENT_MS, "{\"slow\":1,\"broken\":{\"error\":\"no \\\\xff\"},\"quick\":2}");
+	assert_call("status", PATIENT_MS,
+		    "{\"slow\":1,\"broken\":{\"error\":\"no \\\\xff\"},\"quick\":2}");
 }
 
 static void test_a_silent_section_does_not_hide_the_rest(void **state UNUSED)
 {
 	admin_add_status_section(admin, "hung", hold, NULL);
 	admin_add_status_section(admin, "well", echo, NULL);
-	assert_call("status", PATIENT_MS, "{\"hung\":{\"error\":\"no answer\"},\"well\":{\"n\":7}}");
+	assert_call("status", PATIENT_MS,
+		    "{\"hung\":{\"error\":\"no answer\"},\"well\":{\"n\":7}}");
 	admin_reply(held, json_null());
 }
 
@@ -161,7 +167,9 @@ static void assert_line_refused(const char *line, size_t size, const char *cause
 
 static void test_a_malformed_request_gets_an_error(void **state UNUSED)
 {
-	static const char *const lines[] = {"hello\n", "[]\n", "{\"version\":1}\n", "{\"version\":1,\"command\":\"echo\",\"arguments\":3}\n"};
+	static const char *const lines[] = {
+		"hello\n", "[]\n", "{\"version\":1}\n",
+		"{\"version\":1,\"command\":\"echo\",\"arguments\":3}\n"};
 	static const char newer[] = "{\"version\":2,\"command\":\"echo\"}\n";
 	static char endless[64 * KIB + 1];
 

@@ -23,8 +23,10 @@ static void test_a_broker_is_fenced_until_it_has_seen_its_registration(void **st
 
 	assert_int_equal(enrol(&request)->broker_epoch, epoch);
 	assert_int_equal(beat((struct beat_request){2, epoch, epoch - 1, 0}), 0);
-	assert_int_equal(beat((struct beat_request){2, epoch - 1, epoch, 0}), KAFKA_STALE_BROKER_EPOCH);
-	assert_int_equal(beat((struct beat_request){3, epoch, epoch, 0}), KAFKA_BROKER_ID_NOT_REGISTERED);
+	assert_int_equal(beat((struct beat_request){2, epoch - 1, epoch, 0}),
+			 KAFKA_STALE_BROKER_EPOCH);
+	assert_int_equal(beat((struct beat_request){3, epoch, epoch, 0}),
+			 KAFKA_BROKER_ID_NOT_REGISTERED);
 	assert_true(image_broker(fixture.image, 2)->fenced);
 	assert_int_equal(beat((struct beat_request){2, epoch, epoch, 0}), 0);
 	assert_false(image_broker(fixture.image, 2)->fenced);
@@ -34,9 +36,15 @@ static void test_a_broker_is_fenced_until_it_has_seen_its_registration(void **st
 static void test_a_bad_registration_is_refused(void **state UNUSED)
 {
 	fixture_start();
-	assert_int_equal(enrol(&(struct register_request){.broker_id = 2, .cluster_id = uuid_random()})->error_code, KAFKA_INCONSISTENT_CLUSTER_ID);
-	assert_int_equal(enrol(&(struct register_request){.broker_id = -1})->error_code, KAFKA_INVALID_REGISTRATION);
-	assert_int_equal(enrol(&(struct register_request){.broker_id = 2, .rack = SLICE("a\0b")})->error_code, KAFKA_INVALID_REGISTRATION);
+	assert_int_equal(
+		enrol(&(struct register_request){.broker_id = 2, .cluster_id = uuid_random()})
+			->error_code,
+		KAFKA_INCONSISTENT_CLUSTER_ID);
+	assert_int_equal(enrol(&(struct register_request){.broker_id = -1})->error_code,
+			 KAFKA_INVALID_REGISTRATION);
+	assert_int_equal(enrol(&(struct register_request){.broker_id = 2, .rack = SLICE("a\0b")})
+				 ->error_code,
+			 KAFKA_INVALID_REGISTRATION);
 	assert_int_equal(fixture.image->brokers.count, 1);
 }
 
@@ -55,7 +63,8 @@ static void assert_all_led_by(int32_t leader, int32_t only_in_sync)
 {
 	image_for_each(struct partition_image, partition, &fixture_topic("t")->partitions) {
 		assert_int_equal(partition->leader, leader);
-		assert_true(broker_ids_equal(partition->isr, (struct broker_ids){&only_in_sync, 1}));
+		assert_true(
+			broker_ids_equal(partition->isr, (struct broker_ids){&only_in_sync, 1}));
 	}
 }
 
@@ -73,14 +82,17 @@ static void test_only_a_replica_in_sync_is_elected(void **state UNUSED)
 	assert_all_led_by(2, 2);
 }
 
-static void check_replicas(const struct partition_image *partition, size_t active, size_t active_racks)
+static void check_replicas(const struct partition_image *partition, size_t active,
+			   size_t active_racks)
 {
 	unsigned racks = 0;
 
 	for (size_t i = 0; i < partition->replicas.count; i++) {
-		const struct broker_image *broker = image_broker(fixture.image, partition->replicas.items[i]);
+		const struct broker_image *broker =
+			image_broker(fixture.image, partition->replicas.items[i]);
 
-		assert_false(broker_ids_contain((struct broker_ids){partition->replicas.items, i}, broker->id));
+		assert_false(broker_ids_contain((struct broker_ids){partition->replicas.items, i},
+						broker->id));
 		assert_int_equal(broker->fenced, i >= active);
 		racks |= broker->fenced ? 0 : 1U << (broker->rack[0] - 'a');
 	}
@@ -140,7 +152,8 @@ static void test_a_deletion_is_remembered_until_every_broker_has_purged(void **s
 
 	struct uuid id = fixture_create("t", 1, 1)->id;
 
-	fixture_call_at(&delete_topics_api, 1, &(struct delete_topics_request){.names = &SLICE("t"), .name_count = 1});
+	fixture_call_at(&delete_topics_api, 1,
+			&(struct delete_topics_request){.names = &SLICE("t"), .name_count = 1});
 
 	int64_t offset = fixture.image->offset;
 
@@ -156,12 +169,15 @@ static void test_producer_ids_go_only_to_the_current_epoch(void **state UNUSED)
 	fixture_start();
 
 	struct id_block_request request = {1, image_broker(fixture.image, 1)->epoch};
-	const struct id_block_response *first = fixture_call(&id_block_api, &request), *second = fixture_call(&id_block_api, &request);
+	const struct id_block_response *first = fixture_call(&id_block_api, &request),
+				       *second = fixture_call(&id_block_api, &request);
 
 	assert_true(first->count > 0);
 	assert_int_equal(second->first, first->first + first->count);
 	fixture_register(1, NULL);
-	assert_int_equal(((const struct id_block_response *)fixture_call(&id_block_api, &request))->error_code, KAFKA_STALE_BROKER_EPOCH);
+	assert_int_equal(((const struct id_block_response *)fixture_call(&id_block_api, &request))
+				 ->error_code,
+			 KAFKA_STALE_BROKER_EPOCH);
 }
 
 int main(void)

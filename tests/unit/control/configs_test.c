@@ -7,18 +7,24 @@
 
 typedef struct incremental_alter_configs_request_config change;
 
-static int16_t alter_many(int8_t type, const char *name, change *changes, int32_t count, bool validate_only)
+static int16_t alter_many(int8_t type, const char *name, change *changes, int32_t count,
+			  bool validate_only)
 {
-	struct incremental_alter_configs_request_resource resource = {type, slice_of(name), changes, count};
-	const struct incremental_alter_configs_response *response = fixture_call(&incremental_alter_configs_api, &(struct incremental_alter_configs_request){&resource, 1, validate_only});
+	struct incremental_alter_configs_request_resource resource = {type, slice_of(name), changes,
+								      count};
+	const struct incremental_alter_configs_response *response = fixture_call(
+		&incremental_alter_configs_api,
+		&(struct incremental_alter_configs_request){&resource, 1, validate_only});
 
 	assert_text(response->resources[0].name, name);
 	return response->resources[0].error_code;
 }
 
-static int16_t alter(int8_t type, const char *name, const char *key, int8_t operation, const char *value)
+static int16_t alter(int8_t type, const char *name, const char *key, int8_t operation,
+		     const char *value)
 {
-	return alter_many(type, name, &(change){slice_of(key), operation, slice_of(value)}, 1, false);
+	return alter_many(type, name, &(change){slice_of(key), operation, slice_of(value)}, 1,
+			  false);
 }
 
 static void set(const char *key, const char *value)
@@ -26,15 +32,22 @@ static void set(const char *key, const char *value)
 	assert_int_equal(alter(RESOURCE_TOPIC, "t", key, CONFIG_SET, value), 0);
 }
 
-static const struct describe_configs_response_resource *describe(int8_t type, const char *name, const char *key)
+static const struct describe_configs_response_resource *describe(int8_t type, const char *name,
+								 const char *key)
 {
 	struct slice keys[] = {slice_of(key)};
-	struct describe_configs_request_resource resource = {type, slice_of(name), keys, key ? 1 : -1};
+	struct describe_configs_request_resource resource = {type, slice_of(name), keys,
+							     key ? 1 : -1};
 
-	return ((const struct describe_configs_response *)fixture_call(&describe_configs_api, &(struct describe_configs_request){&resource, 1, true, true}))->resources;
+	return ((const struct describe_configs_response *)fixture_call(
+			&describe_configs_api,
+			&(struct describe_configs_request){&resource, 1, true, true}))
+		->resources;
 }
 
-static const struct describe_configs_response_config *assert_described(int8_t type, const char *name, const char *key, const char *value, enum config_source source)
+static const struct describe_configs_response_config *
+assert_described(int8_t type, const char *name, const char *key, const char *value,
+		 enum config_source source)
 {
 	const struct describe_configs_response_resource *result = describe(type, name, key);
 
@@ -58,18 +71,19 @@ static void test_a_topic_starts_with_kafkas_defaults(void **state UNUSED)
 	assert_int_equal(config->log.compression, LOG_AS_PRODUCED);
 	assert_int_equal(config->min_insync_replicas, 1);
 	assert_true(config->log.cleanup_delete);
-	assert_false(config->log.cleanup_compact || config->log.write_caching || config->log.log_append_time);
+	assert_false(config->log.cleanup_compact || config->log.write_caching ||
+		     config->log.log_append_time);
 	assert_int_equal(describe(RESOURCE_TOPIC, "t", NULL)->config_count, topic_config_count);
 }
 
-#define ASSERT_SETS(key, text, member, value)                                    \
-	do {                                                                     \
-		struct topic_config before = fixture_topic("t")->config;         \
-		set(key, text);                                                  \
-		assert_true(fixture_topic("t")->config.member == (value));       \
+#define ASSERT_SETS(key, text, member, value)                                            \
+	do {                                                                             \
+		struct topic_config before = fixture_topic("t")->config;                 \
+		set(key, text);                                                          \
+		assert_true(fixture_topic("t")->config.member == (value));               \
 		assert_false(topic_configs_equal(&before, &fixture_topic("t")->config)); \
-		before.member = (value);                                         \
-		assert_true(topic_configs_equal(&before, &fixture_topic("t")->config)); \
+		before.member = (value);                                                 \
+		assert_true(topic_configs_equal(&before, &fixture_topic("t")->config));  \
 	} while (0)
 
 static void test_each_config_sets_its_own_field(void **state UNUSED)
@@ -124,7 +138,8 @@ static void test_the_nearest_layer_wins(void **state UNUSED)
 	set("retention.ms", " +10 ");
 	assert_retention(10, "10", CONFIG_FROM_TOPIC);
 
-	const struct describe_configs_response_config *config = describe(RESOURCE_TOPIC, "t", "retention.ms")->configs;
+	const struct describe_configs_response_config *config =
+		describe(RESOURCE_TOPIC, "t", "retention.ms")->configs;
 
 	assert_int_equal(config->synonym_count, 5);
 	for (int32_t i = 0; i < 5; i++)
@@ -149,7 +164,9 @@ static void test_internal_topics_ignore_write_caching(void **state UNUSED)
 	fixture_start("write.caching=true");
 	assert_true(fixture_create("t", 1, 1)->config.log.write_caching);
 	assert_true(fixture_create("__consumer_offsets", 1, 1)->internal);
-	assert_int_equal(alter(RESOURCE_TOPIC, "__consumer_offsets", "write.caching", CONFIG_SET, "true"), 0);
+	assert_int_equal(
+		alter(RESOURCE_TOPIC, "__consumer_offsets", "write.caching", CONFIG_SET, "true"),
+		0);
 	assert_false(fixture_topic("__consumer_offsets")->config.log.write_caching);
 }
 
@@ -159,20 +176,25 @@ static void test_lists_are_appended_to_and_subtracted_from(void **state UNUSED)
 
 	fixture_start();
 	fixture_create("t", 1, 1);
-	assert_int_equal(alter(RESOURCE_TOPIC, "t", "cleanup.policy", CONFIG_APPEND, "compact,delete"), 0);
-	assert_described(RESOURCE_TOPIC, "t", "cleanup.policy", "delete,compact", CONFIG_FROM_TOPIC);
-	assert_int_equal(alter(RESOURCE_TOPIC, "t", "cleanup.policy", CONFIG_SUBTRACT, "delete"), 0);
+	assert_int_equal(
+		alter(RESOURCE_TOPIC, "t", "cleanup.policy", CONFIG_APPEND, "compact,delete"), 0);
+	assert_described(RESOURCE_TOPIC, "t", "cleanup.policy", "delete,compact",
+			 CONFIG_FROM_TOPIC);
+	assert_int_equal(alter(RESOURCE_TOPIC, "t", "cleanup.policy", CONFIG_SUBTRACT, "delete"),
+			 0);
 	assert_described(RESOURCE_TOPIC, "t", "cleanup.policy", "compact", CONFIG_FROM_TOPIC);
 	set(throttled, "0:1, 1:2");
 	assert_int_equal(alter(RESOURCE_TOPIC, "t", throttled, CONFIG_SUBTRACT, "0:1,1:2,5:5"), 0);
 	assert_described(RESOURCE_TOPIC, "t", throttled, "", CONFIG_FROM_TOPIC);
-	assert_int_equal(alter(RESOURCE_TOPIC, "t", throttled, CONFIG_APPEND, "0:"), KAFKA_INVALID_CONFIG);
+	assert_int_equal(alter(RESOURCE_TOPIC, "t", throttled, CONFIG_APPEND, "0:"),
+			 KAFKA_INVALID_CONFIG);
 }
 
 static void test_a_refused_change_leaves_everything_as_it_was(void **state UNUSED)
 {
 	change good = {SLICE("retention.ms"), CONFIG_SET, SLICE("5")};
-	change partly_bad[] = {good, {SLICE("segment.ms"), CONFIG_SET, SLICE("1\0002")}}, repeated[] = {good, good};
+	change partly_bad[] = {good, {SLICE("segment.ms"), CONFIG_SET, SLICE("1\0002")}},
+	       repeated[] = {good, good};
 
 	fixture_start();
 	fixture_create("t", 1, 1);
@@ -180,19 +202,29 @@ static void test_a_refused_change_leaves_everything_as_it_was(void **state UNUSE
 
 	const struct image *before = fixture.image;
 
-	assert_int_equal(alter_many(RESOURCE_TOPIC, "t", partly_bad, 2, false), KAFKA_INVALID_CONFIG);
-	assert_int_equal(alter_many(RESOURCE_TOPIC, "t", repeated, 2, false), KAFKA_INVALID_REQUEST);
+	assert_int_equal(alter_many(RESOURCE_TOPIC, "t", partly_bad, 2, false),
+			 KAFKA_INVALID_CONFIG);
+	assert_int_equal(alter_many(RESOURCE_TOPIC, "t", repeated, 2, false),
+			 KAFKA_INVALID_REQUEST);
 	assert_int_equal(alter_many(RESOURCE_TOPIC, "t", &good, 1, true), 0);
-	assert_int_equal(alter_many(RESOURCE_TOPIC, "none", &good, 1, false), KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
+	assert_int_equal(alter_many(RESOURCE_TOPIC, "none", &good, 1, false),
+			 KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
 	assert_int_equal(alter_many(8, "1", &good, 1, false), KAFKA_INVALID_REQUEST);
-	assert_int_equal(alter(RESOURCE_TOPIC, "t", "min.compaction.lag.ms", CONFIG_SET, "11"), KAFKA_INVALID_CONFIG);
-	assert_int_equal(alter(RESOURCE_TOPIC, "t", "retention.ms", CONFIG_APPEND, "1"), KAFKA_INVALID_CONFIG);
-	assert_int_equal(alter(RESOURCE_TOPIC, "t", "retention.ms", CONFIG_SET, NULL), KAFKA_INVALID_REQUEST);
+	assert_int_equal(alter(RESOURCE_TOPIC, "t", "min.compaction.lag.ms", CONFIG_SET, "11"),
+			 KAFKA_INVALID_CONFIG);
+	assert_int_equal(alter(RESOURCE_TOPIC, "t", "retention.ms", CONFIG_APPEND, "1"),
+			 KAFKA_INVALID_CONFIG);
+	assert_int_equal(alter(RESOURCE_TOPIC, "t", "retention.ms", CONFIG_SET, NULL),
+			 KAFKA_INVALID_REQUEST);
 	assert_int_equal(alter(RESOURCE_TOPIC, "t", "retention.ms", 4, "1"), KAFKA_INVALID_REQUEST);
-	assert_int_equal(alter(RESOURCE_BROKER, "1", "log.dirs", CONFIG_SET, "/x"), KAFKA_INVALID_REQUEST);
-	assert_int_equal(alter(RESOURCE_BROKER, "1", "ssl.client.auth", CONFIG_SET, "required"), KAFKA_INVALID_REQUEST);
-	assert_int_equal(alter(RESOURCE_BROKER, "one", "write.caching", CONFIG_SET, "true"), KAFKA_INVALID_REQUEST);
-	assert_int_equal(alter(RESOURCE_BROKER, "7", "write.caching", CONFIG_SET, "true"), KAFKA_INVALID_REQUEST);
+	assert_int_equal(alter(RESOURCE_BROKER, "1", "log.dirs", CONFIG_SET, "/x"),
+			 KAFKA_INVALID_REQUEST);
+	assert_int_equal(alter(RESOURCE_BROKER, "1", "ssl.client.auth", CONFIG_SET, "required"),
+			 KAFKA_INVALID_REQUEST);
+	assert_int_equal(alter(RESOURCE_BROKER, "one", "write.caching", CONFIG_SET, "true"),
+			 KAFKA_INVALID_REQUEST);
+	assert_int_equal(alter(RESOURCE_BROKER, "7", "write.caching", CONFIG_SET, "true"),
+			 KAFKA_INVALID_REQUEST);
 	set("max.compaction.lag.ms", "10");
 	assert_ptr_equal(fixture.image, before);
 }
@@ -200,17 +232,20 @@ static void test_a_refused_change_leaves_everything_as_it_was(void **state UNUSE
 static void test_the_older_api_replaces_every_config(void **state UNUSED)
 {
 	struct alter_configs_request_config config = {SLICE("segment.ms"), SLICE("5")};
-	struct alter_configs_request_resource resource = {RESOURCE_TOPIC, SLICE("t"), &config, 1}, twice[] = {resource, resource};
+	struct alter_configs_request_resource resource = {RESOURCE_TOPIC, SLICE("t"), &config, 1},
+					      twice[] = {resource, resource};
 
 	fixture_start();
 	fixture_create("t", 1, 1);
 	set("retention.ms", "1");
 
-	const struct alter_configs_response *response = fixture_call(&alter_configs_api, &(struct alter_configs_request){twice, 2, false});
+	const struct alter_configs_response *response =
+		fixture_call(&alter_configs_api, &(struct alter_configs_request){twice, 2, false});
 
 	assert_int_equal(response->resources[1].error_code, KAFKA_INVALID_REQUEST);
 	assert_retention(1, "1", CONFIG_FROM_TOPIC);
-	fixture_call_at(&alter_configs_api, 0, &(struct alter_configs_request){&resource, 1, false});
+	fixture_call_at(&alter_configs_api, 0,
+			&(struct alter_configs_request){&resource, 1, false});
 	assert_retention(604800000, "604800000", CONFIG_FROM_DEFAULT);
 	assert_int_equal(fixture_topic("t")->config.log.segment_ms, 5);
 }
@@ -218,9 +253,14 @@ static void test_the_older_api_replaces_every_config(void **state UNUSED)
 static void test_a_broker_describes_its_settings(void **state UNUSED)
 {
 	fixture_start("auto.create.topics.enable=No", "ssl.client.auth=none");
-	assert_true(assert_described(RESOURCE_BROKER, "1", "auto.create.topics.enable", "false", CONFIG_FROM_SETTINGS)->read_only);
-	assert_false(assert_described(RESOURCE_BROKER, "1", "log.retention.ms", NULL, CONFIG_FROM_DEFAULT)->read_only);
-	assert_described(RESOURCE_BROKER, "1", "log.dirs", fixture.settings.log_dirs.items[0], CONFIG_FROM_DEFAULT);
+	assert_true(assert_described(RESOURCE_BROKER, "1", "auto.create.topics.enable", "false",
+				     CONFIG_FROM_SETTINGS)
+			    ->read_only);
+	assert_false(assert_described(RESOURCE_BROKER, "1", "log.retention.ms", NULL,
+				      CONFIG_FROM_DEFAULT)
+			     ->read_only);
+	assert_described(RESOURCE_BROKER, "1", "log.dirs", fixture.settings.log_dirs.items[0],
+			 CONFIG_FROM_DEFAULT);
 	assert_int_equal(describe(RESOURCE_BROKER, "1", "ssl.client.auth")->config_count, 0);
 	assert_int_equal(describe(RESOURCE_BROKER, "", NULL)->config_count, 0);
 	assert_int_equal(alter(RESOURCE_BROKER, "", "min.insync.replicas", CONFIG_SET, "2"), 0);
@@ -228,8 +268,10 @@ static void test_a_broker_describes_its_settings(void **state UNUSED)
 	assert_described(RESOURCE_BROKER, "1", "min.insync.replicas", "2", CONFIG_FROM_CLUSTER);
 
 	assert_int_equal(describe(RESOURCE_BROKER, "2", NULL)->error_code, KAFKA_INVALID_REQUEST);
-	assert_int_equal(describe(RESOURCE_TOPIC, "none", NULL)->error_code, KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
-	assert_int_equal(describe(RESOURCE_TOPIC, "a b", NULL)->error_code, KAFKA_INVALID_TOPIC_EXCEPTION);
+	assert_int_equal(describe(RESOURCE_TOPIC, "none", NULL)->error_code,
+			 KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
+	assert_int_equal(describe(RESOURCE_TOPIC, "a b", NULL)->error_code,
+			 KAFKA_INVALID_TOPIC_EXCEPTION);
 	assert_int_equal(describe(32, "group", NULL)->error_code, KAFKA_INVALID_REQUEST);
 }
 

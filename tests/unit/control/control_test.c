@@ -64,18 +64,22 @@ static void await_replies(unsigned count)
 {
 	struct mailbox *mailbox = mail_system_mailbox(broker.mail, SHARD);
 
-	for (broker.replies = 0; mailbox_flush(mailbox), mailbox_drain(mailbox, 64), broker.replies < count;) {
+	for (broker.replies = 0;
+	     mailbox_flush(mailbox), mailbox_drain(mailbox, 64), broker.replies < count;) {
 		if (!mailbox_begin_sleep(mailbox))
 			continue;
-		assert_int_not_equal(poll(&(struct pollfd){mailbox_fd(mailbox), POLLIN, 0}, 1, 120000), 0);
+		assert_int_not_equal(
+			poll(&(struct pollfd){mailbox_fd(mailbox), POLLIN, 0}, 1, 120000), 0);
 		mailbox_end_sleep(mailbox);
 		mailbox_clear_fd(mailbox);
 	}
 }
 
-static void publish(struct publisher *publisher UNUSED, const struct image *image, const struct delta *delta)
+static void publish(struct publisher *publisher UNUSED, const struct image *image,
+		    const struct delta *delta)
 {
-	ASSERT(delta->after == image && (broker.image ? delta->before == broker.image : delta->before->offset == 0));
+	ASSERT(delta->after == image &&
+	       (broker.image ? delta->before == broker.image : delta->before->offset == 0));
 	if (broker.publications++ == 0)
 		broker.first_delta_topics = delta->topic_count;
 	image_release(broker.image);
@@ -107,18 +111,36 @@ static void *run(void *unused UNUSED)
 
 static int create(void)
 {
-	static const struct broker_endpoint endpoint = {"PLAINTEXT", "::1", 9092, SECURITY_PLAINTEXT};
+	static const struct broker_endpoint endpoint = {"PLAINTEXT", "::1", 9092,
+							SECURITY_PLAINTEXT};
 	char folder[128];
 	const char *pairs[] = {folder, "node.id=4"};
 
 	broker = (struct broker){.publisher.publish = publish};
 	snprintf(folder, sizeof(folder), "log.dirs=%s", scratch.path);
-	assert_int_equal(settings_load(&broker.settings, &(struct settings_source){NULL, pairs, 2, true}, &broker.error), 0);
-	assert_int_equal(folders_open(&broker.folders, &(struct folders_options){.paths = broker.settings.log_dirs.items, .path_count = 1, .node_id = 4}, &broker.error), 0);
+	assert_int_equal(settings_load(&broker.settings,
+				       &(struct settings_source){NULL, pairs, 2, true},
+				       &broker.error),
+			 0);
+	assert_int_equal(
+		folders_open(&broker.folders,
+			     &(struct folders_options){.paths = broker.settings.log_dirs.items,
+						       .path_count = 1,
+						       .node_id = 4},
+			     &broker.error),
+		0);
 	assert_int_equal(mail_system_create(&broker.mail, 2, &broker.error), 0);
 
 	struct control_options options = {
-		&broker.settings, broker.folders, mail_system_mailbox(broker.mail, CONTROL), &endpoint, 1, NULL, on_ready, on_fatal, on_signal,
+		&broker.settings,
+		broker.folders,
+		mail_system_mailbox(broker.mail, CONTROL),
+		&endpoint,
+		1,
+		NULL,
+		on_ready,
+		on_fatal,
+		on_signal,
 	};
 
 	return control_create(&broker.control, &options, &broker.error);
@@ -171,20 +193,25 @@ static void submit(struct message *message)
 
 static struct job job_of(const struct control_api *api, int16_t version, const void *request)
 {
-	return (struct job){.call = {api->key, version, message_encode(api->request, request, version), .done = on_call_done}};
+	return (struct job){.call = {api->key, version,
+				     message_encode(api->request, request, version),
+				     .done = on_call_done}};
 }
 
 static struct job creation(const char *name)
 {
-	struct create_topics_request_topic topic = {.name = slice_of(name), .partition_count = 2, .replication_factor = 1};
+	struct create_topics_request_topic topic = {
+		.name = slice_of(name), .partition_count = 2, .replication_factor = 1};
 
-	return job_of(&create_topics_api, 2, &(struct create_topics_request){.topics = &topic, .topic_count = 1});
+	return job_of(&create_topics_api, 2,
+		      &(struct create_topics_request){.topics = &topic, .topic_count = 1});
 }
 
 /* Both APIs, at these versions, have the first topic's error code after its name. */
 static int16_t outcome(struct job *job)
 {
-	struct reader reader = reader_of((struct slice){job->call.response, job->call.response_size}, NULL);
+	struct reader reader =
+		reader_of((struct slice){job->call.response, job->call.response_size}, NULL);
 
 	read_raw(&reader, 8);
 	read_string(&reader, false, false);
@@ -211,7 +238,8 @@ static void on_ids(struct producer_id_call *call)
 
 static void allocate(struct message *message)
 {
-	control_allocate_producer_ids(broker.control, &CONTAINER_OF(message, struct job, message)->ids);
+	control_allocate_producer_ids(broker.control,
+				      &CONTAINER_OF(message, struct job, message)->ids);
 }
 
 static struct producer_id_call producer_ids(void)
@@ -233,10 +261,12 @@ static void test_metadata_survives_a_restart(void **state UNUSED)
 	assert_int_equal(perform(creation("t")), 0);
 
 	struct producer_id_call first = producer_ids();
-	struct uuid cluster = broker.image->cluster_id, topic = image_topic_by_name(broker.image, SLICE("t"))->id;
+	struct uuid cluster = broker.image->cluster_id,
+		    topic = image_topic_by_name(broker.image, SLICE("t"))->id;
 	int64_t epoch = image_broker(broker.image, 4)->epoch;
 
-	assert_true(!uuid_is_zero(cluster) && uuid_equal(folders_cluster_id(broker.folders), cluster));
+	assert_true(!uuid_is_zero(cluster) &&
+		    uuid_equal(folders_cluster_id(broker.folders), cluster));
 	stop();
 	start();
 	assert_int_equal(broker.publications, 1);
@@ -272,7 +302,8 @@ static void test_calls_share_entries_and_end_after_their_publication(void **stat
 
 static void test_a_call_that_cannot_be_served_still_ends(void **state UNUSED)
 {
-	struct job late = creation("late"), cut = creation("cut"), old = creation("old"), private = creation("private");
+	struct job late = creation("late"), cut = creation("cut"), old = creation("old"),
+		   private = creation("private");
 
 	start();
 	late.call.deadline_ns = 1;
@@ -320,7 +351,10 @@ static void test_a_deleted_topic_is_remembered_until_it_is_purged(void **state U
 
 	struct uuid id = image_topic_by_name(broker.image, SLICE("t"))->id;
 
-	assert_int_equal(perform(job_of(&delete_topics_api, 1, &(struct delete_topics_request){.names = &SLICE("t"), .name_count = 1})), 0);
+	assert_int_equal(perform(job_of(&delete_topics_api, 1,
+					&(struct delete_topics_request){.names = &SLICE("t"),
+									.name_count = 1})),
+			 0);
 	stop();
 	start();
 	assert_true(image_topic_was_deleted(broker.image, id));
@@ -341,8 +375,13 @@ static void test_status_shows_the_broker_and_the_cluster(void **state UNUSED)
 
 	start();
 	perform(creation("t"));
-	assert_int_equal(admin_call(broker.settings.admin_socket, "status", NULL, 60000, &status, &broker.error), 0);
-	assert_int_equal(json_unpack(status, "{s:{s:s}, s:{s:i}, s:[{s:[s]}]}", "broker", "state", &running, "cluster", "partitions", &partitions, "brokers", "listeners", &listener), 0);
+	assert_int_equal(admin_call(broker.settings.admin_socket, "status", NULL, 60000, &status,
+				    &broker.error),
+			 0);
+	assert_int_equal(json_unpack(status, "{s:{s:s}, s:{s:i}, s:[{s:[s]}]}", "broker", "state",
+				     &running, "cluster", "partitions", &partitions, "brokers",
+				     "listeners", &listener),
+			 0);
 	assert_string_equal(running, "running");
 	assert_int_equal(partitions, 2);
 	assert_string_equal(listener, "PLAINTEXT://[::1]:9092");

@@ -13,7 +13,8 @@ void fixture_start_with(const char *const *pairs, size_t count)
 {
 	struct error error;
 
-	if (settings_load(&fixture.settings, &(struct settings_source){NULL, pairs, count, true}, &error))
+	if (settings_load(&fixture.settings, &(struct settings_source){NULL, pairs, count, true},
+			  &error))
 		fail_msg("%s", error.text);
 	fixture.image = image_create_empty(&fixture.settings);
 	heap_init(&fixture.heap, GIB);
@@ -48,9 +49,12 @@ void fixture_commit(struct proposal *proposal)
 
 const void *fixture_call_at(const struct control_api *api, int16_t version, const void *request)
 {
-	struct control_request sent = {api, version, message_encode(api->request, request, version)};
+	struct control_request sent = {api, version,
+				       message_encode(api->request, request, version)};
 	struct proposal proposal = proposal_begin(fixture.image);
-	struct control_response answer = api->local ? exchange_read(&sent, fixture.image) : exchange_decide(&sent, &proposal, &fixture.sessions);
+	struct control_response answer =
+		api->local ? exchange_read(&sent, fixture.image)
+			   : exchange_decide(&sent, &proposal, &fixture.sessions);
 	uint8_t *kept = arena_allocate(&fixture.arena, answer.bytes.size, 1);
 	void *response = arena_allocate(&fixture.arena, 1, api->response->struct_size);
 	struct reader reader = reader_of((struct slice){kept, answer.bytes.size}, &fixture.arena);
@@ -72,8 +76,13 @@ const void *fixture_call(const struct control_api *api, const void *request)
 
 int64_t fixture_register(int32_t id, const char *rack)
 {
-	struct register_request_endpoint endpoint = {SLICE("PLAINTEXT"), SLICE("host"), (uint16_t)(9000 + id), 0};
-	struct register_request request = {.broker_id = id, .incarnation = uuid_random(), .rack = slice_of(rack), .endpoints = &endpoint, .endpoint_count = 1};
+	struct register_request_endpoint endpoint = {SLICE("PLAINTEXT"), SLICE("host"),
+						     (uint16_t)(9000 + id), 0};
+	struct register_request request = {.broker_id = id,
+					   .incarnation = uuid_random(),
+					   .rack = slice_of(rack),
+					   .endpoints = &endpoint,
+					   .endpoint_count = 1};
 	const struct register_response *response = fixture_call(&register_api, &request);
 
 	assert_int_equal(response->error_code, 0);
@@ -82,7 +91,8 @@ int64_t fixture_register(int32_t id, const char *rack)
 
 int16_t fixture_beat(int32_t id, int64_t purged_offset)
 {
-	struct beat_request request = {id, image_broker(fixture.image, id)->epoch, fixture.image->offset, purged_offset};
+	struct beat_request request = {id, image_broker(fixture.image, id)->epoch,
+				       fixture.image->offset, purged_offset};
 
 	return ((const struct beat_response *)fixture_call(&beat_api, &request))->error_code;
 }
@@ -103,8 +113,12 @@ const struct topic_image *fixture_topic(const char *name)
 
 const struct topic_image *fixture_create(const char *name, int32_t partitions, int16_t factor)
 {
-	struct create_topics_request_topic topic = {.name = slice_of(name), .partition_count = partitions, .replication_factor = factor};
-	const struct create_topics_response *response = fixture_call(&create_topics_api, &(struct create_topics_request){.topics = &topic, .topic_count = 1});
+	struct create_topics_request_topic topic = {.name = slice_of(name),
+						    .partition_count = partitions,
+						    .replication_factor = factor};
+	const struct create_topics_response *response =
+		fixture_call(&create_topics_api,
+			     &(struct create_topics_request){.topics = &topic, .topic_count = 1});
 
 	assert_int_equal(response->topics[0].error_code, 0);
 	return fixture_topic(name);
@@ -125,7 +139,8 @@ void assert_mentions(struct slice text, const char *part)
 void for_each_seed(uint64_t usual_count, void (*body)(struct random *random))
 {
 	uint64_t first = unit_setting("MILLRACE_SEED", 1);
-	uint64_t count = unit_setting("MILLRACE_SEEDS", usual_count * (unit_setting("MILLRACE_LONG", 0) ? 50 : 1));
+	uint64_t count = unit_setting("MILLRACE_SEEDS",
+				      usual_count * (unit_setting("MILLRACE_LONG", 0) ? 50 : 1));
 
 	for (uint64_t seed = first; seed < first + count; seed++) {
 		fprintf(stderr, "\rseed %" PRIu64 " ", seed);
@@ -142,7 +157,8 @@ struct scratch scratch_create(void)
 	return scratch;
 }
 
-static int remove_one(const char *path, const struct stat *file UNUSED, int kind UNUSED, struct FTW *place UNUSED)
+static int remove_one(const char *path, const struct stat *file UNUSED, int kind UNUSED,
+		      struct FTW *place UNUSED)
 {
 	return remove(path);
 }

@@ -16,7 +16,9 @@ struct fixture {
 extern struct fixture fixture;
 
 /* Starts a cluster of one active broker, with id 1, under these KEY=VALUE pairs. */
-#define fixture_start(...) fixture_start_with((const char *const[]){"node.id=1", __VA_ARGS__}, sizeof((const char *const[]){"", __VA_ARGS__}) / sizeof(char *))
+#define fixture_start(...)                                                  \
+	fixture_start_with((const char *const[]){"node.id=1", __VA_ARGS__}, \
+			   sizeof((const char *const[]){"", __VA_ARGS__}) / sizeof(char *))
 void fixture_start_with(const char *const *pairs, size_t count);
 int fixture_stop(void **state);
 

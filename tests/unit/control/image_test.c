@@ -21,7 +21,8 @@ struct model {
 	int64_t broker_epoch;
 };
 
-static const char *const names[TOPICS] = {"a", "b.c", "d_e", "f", "g", "h", "i", "j", "k", "l", "m", "n"};
+static const char *const names[TOPICS] = {"a", "b.c", "d_e", "f", "g", "h",
+					  "i", "j",   "k",   "l", "m", "n"};
 
 static int64_t retention_of(const struct model *model, size_t topic)
 {
@@ -34,10 +35,13 @@ static void put_partition(struct proposal *proposal, struct uuid id, int32_t ind
 {
 	int32_t replicas[] = {epoch, 1};
 
-	proposal_add(proposal, RECORD_PARTITION, &(struct partition_record){id, index, epoch, epoch / 2, epoch, replicas, 2, replicas, 1});
+	proposal_add(proposal, RECORD_PARTITION,
+		     &(struct partition_record){id, index, epoch, epoch / 2, epoch, replicas, 2,
+						replicas, 1});
 }
 
-static void change_partitions(struct random *random, struct proposal *proposal, struct model_topic *topic)
+static void change_partitions(struct random *random, struct proposal *proposal,
+			      struct model_topic *topic)
 {
 	for (uint64_t left = random_below(random, 20); left; left--) {
 		int32_t index = (int32_t)random_below(random, PARTITIONS);
@@ -58,23 +62,33 @@ static void change_at_random(struct random *random, struct proposal *proposal, s
 
 	if (uuid_is_zero(topic->id)) {
 		random_fill(random, &topic->id, sizeof(topic->id));
-		proposal_add(proposal, RECORD_TOPIC, &(struct topic_record){topic->id, slice_of(names[place])});
+		proposal_add(proposal, RECORD_TOPIC,
+			     &(struct topic_record){topic->id, slice_of(names[place])});
 	} else if (choice < 2) {
-		proposal_add(proposal, RECORD_DELETION, &(struct deletion_record){topic->id, proposal->draft.image->offset});
+		proposal_add(proposal, RECORD_DELETION,
+			     &(struct deletion_record){topic->id, proposal->draft.image->offset});
 		model->last_deleted = topic->id;
 		model->deleted_count++;
 		*topic = (struct model_topic){0};
 	} else if (choice < 5) {
 		topic->retention_ms = number;
-		proposal_add(proposal, RECORD_TOPIC_CONFIG, &(struct topic_config_record){topic->id, SLICE("retention.ms"), value});
+		proposal_add(
+			proposal, RECORD_TOPIC_CONFIG,
+			&(struct topic_config_record){topic->id, SLICE("retention.ms"), value});
 	} else if (choice == 5) {
 		model->default_retention_ms = number;
-		proposal_add(proposal, RECORD_BROKER_CONFIG, &(struct broker_config_record){NO_BROKER, SLICE("log.retention.ms"), value});
+		proposal_add(proposal, RECORD_BROKER_CONFIG,
+			     &(struct broker_config_record){NO_BROKER, SLICE("log.retention.ms"),
+							    value});
 	} else if (choice == 6) {
 		model->deleted_count = 0;
-		proposal_add(proposal, RECORD_PURGE, &(struct purge_record){proposal->draft.image->offset});
+		proposal_add(proposal, RECORD_PURGE,
+			     &(struct purge_record){proposal->draft.image->offset});
 	} else if (choice == 7) {
-		proposal_add(proposal, RECORD_BROKER, &(struct broker_record){.broker_id = 2, .epoch = ++model->broker_epoch, .rack = value});
+		proposal_add(proposal, RECORD_BROKER,
+			     &(struct broker_record){.broker_id = 2,
+						     .epoch = ++model->broker_epoch,
+						     .rack = value});
 	} else {
 		change_partitions(random, proposal, topic);
 	}
@@ -92,7 +106,8 @@ static void check_topic(const struct topic_image *topic, const struct model_topi
 		assert_int_equal(partition->partition_epoch, epoch);
 		assert_int_equal(partition->leader_epoch, epoch / 2);
 		assert_int_equal(partition->leader, epoch);
-		assert_true(broker_ids_equal(partition->replicas, (struct broker_ids){replicas, 2}));
+		assert_true(
+			broker_ids_equal(partition->replicas, (struct broker_ids){replicas, 2}));
 		assert_true(broker_ids_equal(partition->isr, (struct broker_ids){replicas, 1}));
 	}
 }
@@ -117,33 +132,41 @@ static void check_image(const struct image *image, const struct model *model)
 	assert_int_equal(image->topics.count, topics);
 	assert_int_equal(image->partition_count, partitions);
 	assert_int_equal(image->deleted_topics.count, model->deleted_count);
-	assert_int_equal(image_topic_was_deleted(image, model->last_deleted), model->deleted_count > 0);
+	assert_int_equal(image_topic_was_deleted(image, model->last_deleted),
+			 model->deleted_count > 0);
 }
 
-/* Returns how many changes the model says that this name has, having matched each to the delta's. */
-static size_t check_changes(const struct delta *delta, const struct model *before, const struct model *after, size_t place)
+/* Returns how many changes the model says that this name has, having matched each to the delta's.
+ */
+static size_t check_changes(const struct delta *delta, const struct model *before,
+			    const struct model *after, size_t place)
 {
 	const struct model_topic *old = &before->topics[place], *new = &after->topics[place];
-	bool same = uuid_equal(old->id, new->id), config_changed = same && retention_of(before, place) != retention_of(after, place);
+	bool same = uuid_equal(old->id, new->id),
+	     config_changed = same && retention_of(before, place) != retention_of(after, place);
 	int32_t changed[PARTITIONS];
 	size_t count = 0;
 
 	for (int32_t index = 0; index < new->partition_count; index++)
 		if (!same || old->epochs[index] != new->epochs[index])
 			changed[count++] = index;
-	for (const struct topic_change *change = delta->topics; change && change < delta->topics + delta->topic_count; change++) {
+	for (const struct topic_change *change = delta->topics;
+	     change && change < delta->topics + delta->topic_count; change++) {
 		if (!change->after || !uuid_equal(change->after->id, new->id))
 			continue;
 		assert_int_equal(change->before != NULL, same);
 		assert_int_equal(change->config_changed, config_changed);
-		assert_true(broker_ids_equal((struct broker_ids){change->partitions, change->partition_count}, (struct broker_ids){changed, count}));
+		assert_true(broker_ids_equal(
+			(struct broker_ids){change->partitions, change->partition_count},
+			(struct broker_ids){changed, count}));
 	}
 	if (same)
 		return !uuid_is_zero(new->id) && (count || config_changed);
 	return (size_t)!uuid_is_zero(old->id) + !uuid_is_zero(new->id);
 }
 
-static void check_delta(const struct image *from, const struct image *to, const struct model *before, const struct model *after)
+static void check_delta(const struct image *from, const struct image *to,
+			const struct model *before, const struct model *after)
 {
 	const struct delta *delta = delta_between(from, to);
 	size_t expected = 0;
@@ -218,7 +241,8 @@ static void test_a_change_copies_only_its_own_path(void **state UNUSED)
 	fixture_commit(&proposal);
 	assert_ptr_equal(fixture_topic("small"), image_topic_by_name(before, SLICE("small")));
 	for (int32_t index = 0; index < 10000; index++) {
-		const struct partition_image *partition = topic_partition(fixture_topic("large"), index);
+		const struct partition_image *partition =
+			topic_partition(fixture_topic("large"), index);
 
 		assert_int_equal(partition == topic_partition(large, index), index != 1234);
 		held_twice += partition->entry.references > 1;
@@ -241,7 +265,8 @@ static void test_a_snapshot_keeps_every_part(void **state UNUSED)
 	proposal_add(&proposal, RECORD_CONTROLLER, &(struct controller_record){2, 9});
 	proposal_add(&proposal, RECORD_FEATURE, &(struct feature_record){SLICE("some.feature"), 3});
 	proposal_add(&proposal, RECORD_PRODUCER_IDS, &(struct producer_ids_record){5000});
-	proposal_add(&proposal, RECORD_BROKER_CONFIG, &(struct broker_config_record){2, SLICE("write.caching"), SLICE("true")});
+	proposal_add(&proposal, RECORD_BROKER_CONFIG,
+		     &(struct broker_config_record){2, SLICE("write.caching"), SLICE("true")});
 	fixture_commit(&proposal);
 	go_through_a_snapshot();
 
@@ -255,7 +280,8 @@ static void test_a_snapshot_keeps_every_part(void **state UNUSED)
 	assert_int_equal(image->next_producer_id, 5000);
 	assert_string_equal(configs_find(image_broker_configs(image, 2), "write.caching"), "true");
 	assert_false(image->topic_defaults.log.write_caching);
-	assert_true(broker->fenced && !image_broker(image, 1)->fenced && !uuid_is_zero(broker->incarnation));
+	assert_true(broker->fenced && !image_broker(image, 1)->fenced &&
+		    !uuid_is_zero(broker->incarnation));
 	assert_int_equal(broker->epoch, epoch);
 	assert_string_equal(broker->rack, "east");
 	assert_null(image_broker(image, 1)->rack);
@@ -274,7 +300,10 @@ static void test_a_damaged_snapshot_is_refused(void **state UNUSED)
 	struct slice snapshot = snapshot_write(fixture.image);
 
 	for (size_t at = 0; at < snapshot.size; at++) {
-		assert_int_not_equal(snapshot_read(&fixture.settings, (struct slice){snapshot.data, at}, &image, &error), 0);
+		assert_int_not_equal(snapshot_read(&fixture.settings,
+						   (struct slice){snapshot.data, at}, &image,
+						   &error),
+				     0);
 		((uint8_t *)snapshot.data)[at] ^= 0x10;
 		assert_int_not_equal(snapshot_read(&fixture.settings, snapshot, &image, &error), 0);
 		((uint8_t *)snapshot.data)[at] ^= 0x10;
@@ -311,15 +340,22 @@ static void test_an_entry_that_does_not_fit_is_refused(void **state UNUSED)
 	struct uuid id = fixture_create("a.b", 1, 1)->id;
 
 	assert_entry_refused(&writer, fixture.image->offset, "is in its place");
-	assert_record_refused(RECORD_TOPIC, &(struct topic_record){uuid_random(), SLICE("../x")}, "not legal");
-	assert_record_refused(RECORD_TOPIC, &(struct topic_record){uuid_random(), SLICE("a_b")}, "taken");
+	assert_record_refused(RECORD_TOPIC, &(struct topic_record){uuid_random(), SLICE("../x")},
+			      "not legal");
+	assert_record_refused(RECORD_TOPIC, &(struct topic_record){uuid_random(), SLICE("a_b")},
+			      "taken");
 	assert_record_refused(RECORD_TOPIC, &(struct topic_record){id, SLICE("c")}, "taken");
-	assert_record_refused(RECORD_PARTITION, &(struct partition_record){id, 2, 1, 0, 0, &one, 1, &one, 1}, "gap");
-	assert_record_refused(RECORD_PARTITION, &(struct partition_record){id, 0, 2, 0, 0, &one, 1, &one, 1}, "not in sync");
+	assert_record_refused(RECORD_PARTITION,
+			      &(struct partition_record){id, 2, 1, 0, 0, &one, 1, &one, 1}, "gap");
+	assert_record_refused(RECORD_PARTITION,
+			      &(struct partition_record){id, 0, 2, 0, 0, &one, 1, &one, 1},
+			      "not in sync");
 	assert_record_refused(RECORD_PARTITION, &(struct partition_record){0}, "does not exist");
 	assert_record_refused(RECORD_FENCE, &(struct fence_record){1, 99, true}, "epoch");
 	assert_record_refused(RECORD_PRODUCER_IDS, &(struct producer_ids_record){-1}, "again");
-	assert_record_refused(RECORD_FEATURE, &(struct feature_record){SLICE(METADATA_FEATURE), METADATA_LEVEL + 1}, "later release");
+	assert_record_refused(RECORD_FEATURE,
+			      &(struct feature_record){SLICE(METADATA_FEATURE), METADATA_LEVEL + 1},
+			      "later release");
 	/* The record's kind, and then its version. */
 	for (size_t at = 14; at < 16; at++) {
 		entry_add(&writer, RECORD_PURGE, &(struct purge_record){0});
@@ -331,7 +367,9 @@ static void test_an_entry_that_does_not_fit_is_refused(void **state UNUSED)
 /* Logs that are already on disk depend on these bytes. */
 static void test_the_format_is_the_documented_one(void **state UNUSED)
 {
-	static const uint8_t expected[] = {0, 1, 0xe4, 0xb7, 0x34, 0x2b,  0, 0, 0, 0, 0, 0, 0, 7, 12, 0, 9, 0, 0, 0, 0, 0, 0, 0x03, 0xe8, 0};
+	static const uint8_t expected[] = {0, 1, 0xe4, 0xb7, 0x34, 0x2b, 0,    0, 0,
+					   0, 0, 0,    0,    7,	   12,	 0,    9, 0,
+					   0, 0, 0,    0,    0,	   0x03, 0xe8, 0};
 	struct entry_writer writer = {0};
 
 	entry_add(&writer, RECORD_PRODUCER_IDS, &(struct producer_ids_record){1000});

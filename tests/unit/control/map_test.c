@@ -45,15 +45,18 @@ static void check_contents(const struct version *version)
 		visits[entry->key.data[0]]++;
 	assert_int_equal(version->map.count, count);
 	for (uint8_t key = 0; key < KEYS; key++) {
-		assert_ptr_equal(map_find(&version->map, hashes[key], (struct slice){&key, 1}), version->entries[key]);
+		assert_ptr_equal(map_find(&version->map, hashes[key], (struct slice){&key, 1}),
+				 version->entries[key]);
 		assert_int_equal(visits[key], version->entries[key] != NULL);
 	}
 }
 
 /* Applying the differences to one version's model must give the other's. */
-static void apply_difference(void *context, const struct map_entry *before, const struct map_entry *after)
+static void apply_difference(void *context, const struct map_entry *before,
+			     const struct map_entry *after)
 {
-	const struct map_entry **place = &((struct version *)context)->entries[(before ? before : after)->key.data[0]];
+	const struct map_entry **place =
+		&((struct version *)context)->entries[(before ? before : after)->key.data[0]];
 
 	assert_ptr_not_equal(before, after);
 	assert_ptr_equal(*place, before);
@@ -68,7 +71,8 @@ static void check_difference(const struct version *before, const struct version 
 	assert_memory_equal(model.entries, after->entries, sizeof(model.entries));
 }
 
-static void change_at_random(struct random *random, struct version *version, const struct version *other, unsigned put_share)
+static void change_at_random(struct random *random, struct version *version,
+			     const struct version *other, unsigned put_share)
 {
 	uint8_t key = (uint8_t)random_below(random, KEYS);
 	uint64_t choice = random_below(random, 100);
@@ -90,7 +94,8 @@ static void change_at_random(struct random *random, struct version *version, con
 static void run_versions(struct random *random)
 {
 	/* Good hashes, those that agree until the last levels, and those that wholly collide. */
-	static const uint64_t masks[] = {UINT64_MAX, UINT64_C(0xff) << 56, UINT64_C(1) << 63 | 0x21, 0};
+	static const uint64_t masks[] = {UINT64_MAX, UINT64_C(0xff) << 56, UINT64_C(1) << 63 | 0x21,
+					 0};
 	uint64_t mask = masks[random_below(random, ARRAY_SIZE(masks))];
 	struct version versions[VERSIONS] = {0};
 

@@ -57,7 +57,8 @@ static struct quorum_state settle(void)
 {
 	struct quorum_state state;
 
-	while (state = quorum_poll(quorum), !state.fatal && (!state.leading_term || state.proposing))
+	while (state = quorum_poll(quorum),
+	       !state.fatal && (!state.leading_term || state.proposing))
 		uv_run(&loop, UV_RUN_ONCE);
 	return state;
 }
@@ -221,7 +222,8 @@ static void test_a_killed_process_keeps_what_it_applied(void **state UNUSED)
 		if (!child)
 			append_for_ever(ends[1]);
 		close(ends[1]);
-		for (unsigned reports = 0; read(ends[0], &count, sizeof(count)) > 0; applied = count) {
+		for (unsigned reports = 0; read(ends[0], &count, sizeof(count)) > 0;
+		     applied = count) {
 			assert_true(count >= applied);
 			if (reports++ == 3 * round)
 				kill(child, SIGKILL);
