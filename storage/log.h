@@ -20,6 +20,11 @@ struct log_name {
 	const char *topic;
 	struct uuid topic_id;
 	int32_t partition;
+	/*
+	 * It cannot have been on this broker before this start. While a log folder is unavailable,
+	 * only such a log is created when it is not found: any other may be on the missing disk.
+	 */
+	bool is_new;
 };
 
 struct log_offsets {
@@ -50,8 +55,7 @@ struct log *log_open(struct store *store, const struct log_name *name,
 		     void *owner);
 void log_configure(struct log *log, const struct log_config *config);
 
-/* Both give the log up at once, and finish in the background. Operations still out get -ECANCELED.
- */
+/* Both give the log up at once, and finish later. Operations still out get -ECANCELED. */
 void log_close(struct log *log);
 void log_delete(struct log *log);
 
@@ -129,7 +133,11 @@ struct log_search {
 
 int log_search(struct log *log, struct log_search *search) MUST_USE;
 
-/* Each is durable when it has its result. Appends get -EAGAIN while a truncation is out. */
+/*
+ * Each is durable when it has its result. The start moves at once, and not past the end (-ERANGE).
+ * A truncation takes the whole batch that holds `end_offset`, and below the start it is a restart.
+ * The offsets move during these two, and appends get -EAGAIN until they are done.
+ */
 int log_advance_start(struct log *log, int64_t offset, struct log_op *op) MUST_USE;
 int log_truncate(struct log *log, int64_t end_offset, struct log_op *op) MUST_USE;
 int log_restart_at(struct log *log, int64_t offset, struct log_op *op) MUST_USE;
@@ -145,3 +153,38 @@ int32_t log_latest_epoch(const struct log *log);
 int32_t log_epoch_at(const struct log *log, int64_t offset);
 /* As OffsetForLeaderEpoch answers: the greatest epoch not above this one, and where it ends. */
 struct log_epoch log_epoch_end(const struct log *log, int32_t epoch);
+
+/* Finds the aborted transactions that have records from `offset` up to `end_offset`. */
+struct log_aborted {
+	struct log_op op;
+	int64_t offset;
+	int64_t end_offset;
+	/* Gets each, in the order of their markers. It must not call the log. */
+	void (*take)(struct log_aborted *aborted, int64_t producer_id, int64_t first_offset);
+};
+
+int log_find_aborted(struct log *log, struct log_aborted *aborted) MUST_USE;
+
+/* A value that is not known is -1. */
+struct log_producer {
+	int64_t id;
+	int16_t epoch;
+	int32_t last_sequence;
+	int32_t coordinator_epoch;
+	int64_t last_offset;
+	int64_t last_timestamp;
+	int64_t transaction_offset; /* where its open transaction starts */
+};
+
+bool log_find_producer(const struct log *log, int64_t id, struct log_producer *producer) MUST_USE;
+void log_each_producer(const struct log *log,
+		       void (*visit)(void *context, const struct log_producer *producer),
+		       void *context);
+
+struct log_usage {
+	uint64_t bytes;
+	uint32_t segments;
+	unsigned folder; /* its index in log.dirs */
+};
+
+struct log_usage log_usage(const struct log *log);

@@ -1,0 +1,19 @@
+storage_sources = files(
+  'disk/disk.c', 'disk/envelope.c', 'disk/io.c', 'disk/task.c', 'disk/uring_disk.c',
+  'disk/workers.c',
+  'segment/index.c', 'segment/names.c', 'segment/scan.c',
+  'ledger/epochs.c', 'ledger/ledger.c', 'ledger/producers.c',
+  'files/files.c', 'files/open.c', 'files/rebuild.c', 'files/swap.c',
+  'journal/format.c', 'journal/laps.c', 'journal/load.c', 'journal/replay.c', 'journal/restore.c',
+  'journal/rounds.c',
+  'folders/catalog.c', 'folders/folders.c', 'folders/stamp.c', 'folders/start.c',
+  'store/block_cache.c', 'store/open_files.c', 'store/pressure.c', 'store/store.c', 'store/tail.c',
+  'store/unwanted.c', 'store/volume.c',
+  'log/aborted.c', 'log/append.c', 'log/commit.c', 'log/cut.c', 'log/inspect.c', 'log/jobs.c',
+  'log/log.c', 'log/place.c', 'log/query.c', 'log/read.c', 'log/replace.c', 'log/retention.c',
+  'log/save.c', 'log/search.c', 'log/write.c',
+)
+
+storage_dep = declare_dependency(
+  dependencies: protocol_dep,
+  link_with: static_library('storage', storage_sources, dependencies: protocol_dep))

@@ -8,21 +8,22 @@
 #include "base/counters.h"
 #include "base/heap.h"
 #include "base/timer.h"
+#include "storage/disk/disk.h"
 #include "storage/log.h"
 
-struct disk;
 struct folders;
-struct uring;
-
-/* The real disk, through a shard's ring. A simulation supplies its own. */
-struct disk *disk_create(struct uring *uring);
-void disk_destroy(struct disk *disk);
+struct store_tuning;
 
 struct folders_options {
 	const char *const *paths; /* log.dirs */
 	size_t path_count;
 	const char *metadata_path; /* metadata.log.dir; NULL for the first of paths */
 	int32_t node_id;
+
+	/* For a simulation; otherwise zero. */
+	struct disk *disk;
+	const struct clock *clock;
+	uint64_t seed;
 };
 
 /*
@@ -32,6 +33,20 @@ struct folders_options {
 int folders_open(struct folders **folders, const struct folders_options *options,
 		 struct error *error) MUST_USE;
 void folders_close(struct folders *folders);
+
+/* False after a crash, which may have lost writes that were only cached, or with a new folder. */
+bool folders_stopped_cleanly(const struct folders *folders);
+
+struct folder_info {
+	const char *path;
+	struct uuid id;
+	bool failed;
+	bool is_new;
+};
+
+/* The log folders, in the order of log.dirs. Any thread may ask. */
+size_t folders_count(const struct folders *folders);
+struct folder_info folders_info(const struct folders *folders, size_t index);
 
 /* Where the metadata log lives, and the random id of the folder that it is in. */
 const char *folders_metadata_path(const struct folders *folders);
@@ -54,6 +69,7 @@ struct store_options {
 	int64_t retention_check_ms;
 	int64_t cleaner_backoff_ms;
 	int64_t producer_expiration_ms;
+	const struct store_tuning *tuning; /* NULL but in tests */
 };
 
 /* Runs on the shard's thread before its loop, and may block. */
@@ -63,6 +79,14 @@ int store_create(struct store **store, const struct store_options *options,
 /* Once a turn, after the appends: starts a commit round and runs callbacks. Returns the work done.
  */
 unsigned store_flush(struct store *store);
+
+/*
+ * Deletes, in the background, each log that no shard has open and that `unwanted` picks, and the
+ * same among those set aside. Call it on one shard. The context must last until the store stops.
+ */
+void store_delete_unwanted(struct store *store,
+			   bool (*unwanted)(void *context, struct uuid topic_id, int32_t partition),
+			   void *context);
 
 /* Whether a synced write is out, so that an idle loop should yield its core. */
 bool store_syncing(const struct store *store);
