@@ -60,7 +60,7 @@ void query_start(struct log *log, struct log_op *op,
 {
 	struct query *query = must_allocate(1, sizeof(*query));
 
-	*query = (struct query){{run_query, free_query}, log, op, run};
+	*query = (struct query){{.run = run_query, .finished = free_query}, log, op, run};
 	if (op)
 		op->link = (struct link){0};
 	log_hold(log);
