@@ -26,6 +26,15 @@ static inline bool slice_equal(struct slice a, struct slice b)
 	return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* Orders as memcmp does, with a prefix first. */
+static inline int slice_compare(struct slice a, struct slice b)
+{
+	size_t shared = MIN(a.size, b.size);
+	int order = shared ? memcmp(a.data, b.data, shared) : 0;
+
+	return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 #define DEFINE_BIG_ENDIAN(bits)                                           \
 	static inline uint##bits##_t load_be##bits(const void *from)      \
 	{                                                                 \
