@@ -1,0 +1,97 @@
+#include "dataplane/partition/table.h"
+
+#include "dataplane/partition/partition.h"
+#include "dataplane/partition/visit.h"
+
+DEFINE_COUNTER_TABLE(partition_counter_table, "partitions", PARTITION_COUNTERS);
+
+void partition_table_init(struct partition_table *table, struct shard *shard,
+			  struct partition_table *const *all, int32_t node_id)
+{
+	*table = (struct partition_table){.shard = shard, .all = all, .node_id = node_id};
+	list_init(&table->early);
+	heap_init(&table->extracts, shard->budget.extract_bytes);
+}
+
+struct partition *partition_table_find(const struct partition_table *table,
+				       const struct partition_key *key)
+{
+	hash_table_for_each_match(link, &table->partitions, partition_key_hash(key)) {
+		struct partition *partition = CONTAINER_OF(link, struct partition, link);
+
+		if (partition_key_equal(&partition->key, key))
+			return partition;
+	}
+	return NULL;
+}
+
+static void drop(struct partition_table *table, struct partition *partition,
+		 enum partition_ending ending)
+{
+	hash_table_remove(&table->partitions, &partition->link);
+	partition_end(partition, ending);
+}
+
+static void apply_partition(struct partition_table *table, const struct topic_image *topic,
+			    int32_t index)
+{
+	const struct partition_key key = {topic->id, index};
+
+	if (partition_shard(table, &key) != table->shard->index)
+		return;
+
+	const struct partition_image *state = topic_partition(topic, index);
+	struct partition *partition = partition_table_find(table, &key);
+
+	if (!broker_ids_contain(state->replicas, table->node_id)) {
+		if (partition)
+			drop(table, partition, PARTITION_MOVED);
+		return;
+	}
+	if (!partition) {
+		partition = partition_open(table, topic, index);
+		hash_table_insert(&table->partitions, &partition->link, partition_key_hash(&key));
+	}
+	partition_update(partition, state);
+}
+
+/* A deletion or a new config concerns every partition of the topic. */
+static void apply_to_whole_topic(struct partition_table *table, const struct topic_change *change)
+{
+	for (int32_t index = 0; index < change->before->partition_count; index++) {
+		const struct partition_key key = {change->before->id, index};
+		struct partition *partition = partition_table_find(table, &key);
+
+		if (partition && change->after)
+			partition_configure(partition, &change->after->config);
+		else if (partition)
+			drop(table, partition, PARTITION_DELETED);
+	}
+}
+
+void partition_table_apply(struct partition_table *table, const struct delta *delta)
+{
+	table->image = delta->after;
+	for (size_t i = 0; i < delta->topic_count; i++) {
+		const struct topic_change *change = &delta->topics[i];
+
+		if (!change->after || change->config_changed)
+			apply_to_whole_topic(table, change);
+		for (size_t j = 0; change->after && j < change->partition_count; j++)
+			apply_partition(table, change->after, change->partitions[j]);
+	}
+	table->caught_up = true;
+	visits_retry(&table->early);
+}
+
+void partition_table_close(struct partition_table *table)
+{
+	hash_table_for_each(link, &table->partitions)
+		drop(table, CONTAINER_OF(link, struct partition, link), PARTITION_CLOSED);
+}
+
+void partition_table_destroy(struct partition_table *table)
+{
+	hash_table_destroy(&table->partitions);
+	heap_trim(&table->extracts);
+}
