@@ -1,0 +1,74 @@
+#include "dataplane/api/handlers/auto_create.h"
+
+/* The rest are reported unknown, and are created when the client asks again. */
+#define MOST_TOPICS 256
+#define TIMEOUT_MS 5000
+#define USE_DEFAULT (-1)
+#define VERSION 4 /* the first with defaults, and the last whose reply lists no configs */
+
+static void returned(struct controller_call *call)
+{
+	struct auto_creation *creation = CONTAINER_OF(call, struct auto_creation, call);
+	struct reader reader =
+		reader_of((struct slice){call->call.response, call->call.response_size},
+			  &call->request->arena);
+
+	if (!create_topics_response_decode(&creation->outcome, &reader, VERSION))
+		creation->outcome.topic_count = 0;
+	creation->finished(creation);
+}
+
+static bool submit(struct auto_creation *creation, struct request *request,
+		   const struct create_topics_request *wanted)
+{
+	size_t size = create_topics_request_size(wanted, VERSION);
+	uint8_t *body = request_allocate(request, uint8_t, size);
+
+	if (!body)
+		return false;
+
+	struct writer writer = writer_of(body, size);
+	create_topics_request_encode(wanted, &writer, VERSION);
+	creation->call = (struct controller_call){
+		.call.api_key = API_CREATE_TOPICS,
+		.call.api_version = VERSION,
+		.call.request = writer_bytes(&writer),
+		.call.deadline_ns = request->service->shard->clock.now_ns + TIMEOUT_MS * NS_PER_MS,
+		.request = request,
+		.returned = returned,
+	};
+	controller_call_start(&creation->call);
+	return true;
+}
+
+void auto_creation_start(struct auto_creation *creation, struct request *request,
+			 const struct topic_reference *topics, size_t count)
+{
+	struct create_topics_request_topic missing[MOST_TOPICS];
+	struct create_topics_request wanted = {.topics = missing, .timeout_ms = TIMEOUT_MS};
+
+	for (size_t i = 0; i < count && wanted.topic_count < MOST_TOPICS; i++)
+		if (!image_topic_by_name(request_image(request), topics[i].name) &&
+		    topic_name_is_legal(topics[i].name) && !topic_name_is_internal(topics[i].name))
+			missing[wanted.topic_count++] = (struct create_topics_request_topic){
+				.name = topics[i].name,
+				.partition_count = USE_DEFAULT,
+				.replication_factor = USE_DEFAULT,
+			};
+	if (wanted.topic_count == 0 || !submit(creation, request, &wanted))
+		creation->finished(creation);
+}
+
+int16_t auto_creation_error(const struct auto_creation *creation, struct slice name)
+{
+	for (int32_t i = 0; i < creation->outcome.topic_count; i++) {
+		const struct create_topics_response_topic *topic = &creation->outcome.topics[i];
+
+		/* Other refusals may pass, and clients keep asking about a topic that is unknown.
+		 */
+		if (topic->error_code == KAFKA_INVALID_TOPIC_EXCEPTION &&
+		    slice_equal(topic->name, name))
+			return KAFKA_INVALID_TOPIC_EXCEPTION;
+	}
+	return KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
+}

@@ -1,0 +1,15 @@
+/* The handlers in the table of served APIs. See request.h for what each must do. */
+#pragma once
+
+struct request;
+
+void handle_api_versions(struct request *request, const void *body);
+void handle_by_controller(struct request *request, const void *body);
+void handle_delete_records(struct request *request, const void *body);
+void handle_fetch(struct request *request, const void *body);
+void handle_find_coordinator(struct request *request, const void *body);
+void handle_init_producer_id(struct request *request, const void *body);
+void handle_list_offsets(struct request *request, const void *body);
+void handle_metadata(struct request *request, const void *body);
+void handle_produce(struct request *request, const void *body);
+void handle_unknown_api_versions(struct request *request, const void *body);

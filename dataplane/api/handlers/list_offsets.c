@@ -1,0 +1,155 @@
+/* ListOffsets. */
+#include "protocol/messages/list_offsets.h"
+
+#include <stdlib.h>
+
+#include "dataplane/api/handlers/handlers.h"
+#include "dataplane/api/topics.h"
+#include "dataplane/partition/offsets.h"
+
+struct listing {
+	struct request *request;
+	struct list_offsets_response response;
+	unsigned unfinished;
+};
+
+struct listing_part {
+	struct offset_lookup lookup;
+	struct listing *listing;
+	struct list_offsets_response_partition *response;
+};
+
+static void one_finished(struct listing *listing)
+{
+	if (--listing->unfinished == 0)
+		request_reply(listing->request, &listing->response);
+}
+
+static void looked_up(struct visit *visit)
+{
+	struct listing_part *part = CONTAINER_OF(visit, struct listing_part, lookup.visit);
+	const struct log_search *search = &part->lookup.search;
+
+	part->response->error_code = visit->error;
+	part->response->offset = search->found_offset;
+	part->response->timestamp = search->found_timestamp;
+	part->response->leader_epoch = search->found_leader_epoch;
+	one_finished(part->listing);
+}
+
+static bool version_has_query(int16_t version, int64_t timestamp)
+{
+	static const int16_t first_versions[] = {
+		[-OFFSET_MAX_TIMESTAMP] = 7,
+		[-OFFSET_EARLIEST_LOCAL] = 8,
+		[-OFFSET_LATEST_TIERED] = 9,
+		[-OFFSET_EARLIEST_PENDING_UPLOAD] = 11,
+	};
+
+	return timestamp >= 0 || (timestamp >= OFFSET_EARLIEST_PENDING_UPLOAD &&
+				  version >= first_versions[-timestamp]);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	const struct listing_part *const *x = a, *const *y = b;
+
+	return memcmp(&(*x)->lookup.visit.key, &(*y)->lookup.visit.key,
+		      sizeof(struct partition_key));
+}
+
+/* Kafka refuses every mention of a partition that is asked about twice. */
+static void refuse_repeats(struct listing_part **parts, size_t count)
+{
+	qsort(parts, count, sizeof(*parts), compare_keys);
+	for (size_t i = 1; i < count; i++)
+		if (compare_keys(&parts[i - 1], &parts[i]) == 0) {
+			parts[i - 1]->response->error_code = KAFKA_INVALID_REQUEST;
+			parts[i]->response->error_code = KAFKA_INVALID_REQUEST;
+		}
+}
+
+/* Fills in the topic's reply, and adds a part for each partition that exists. */
+static bool prepare_topic(struct listing *listing, const struct list_offsets_request_topic *asked,
+			  struct list_offsets_response_topic *response, struct listing_part ***end)
+{
+	struct request *request = listing->request;
+	const struct topic_image *topic = image_topic_by_name(request_image(request), asked->name);
+	struct listing_part *parts =
+		request_allocate(request, struct listing_part, asked->partition_count);
+
+	*response = (struct list_offsets_response_topic){
+		.name = asked->name,
+		.partitions = request_allocate(request, struct list_offsets_response_partition,
+					       asked->partition_count),
+		.partition_count = asked->partition_count,
+	};
+	if (!parts || !response->partitions)
+		return false;
+	for (int32_t i = 0; i < asked->partition_count; i++) {
+		const struct list_offsets_request_partition *query = &asked->partitions[i];
+		struct list_offsets_response_partition *answer = &response->partitions[i];
+
+		list_offsets_response_partition_init(answer);
+		answer->index = query->index;
+		answer->error_code =
+			version_has_query(request->header.api_version, query->timestamp)
+				? partition_absence(topic, false, query->index)
+				: KAFKA_UNSUPPORTED_VERSION;
+		if (answer->error_code)
+			continue;
+		parts[i] = (struct listing_part){
+			.lookup.visit.key = {topic->id, query->index},
+			.lookup.visit.leader_epoch = query->current_leader_epoch,
+			.lookup.visit.finished = looked_up,
+			.lookup.search.timestamp = query->timestamp,
+			.listing = listing,
+			.response = answer,
+		};
+		*(*end)++ = &parts[i];
+	}
+	return true;
+}
+
+static bool start(struct listing *listing, const struct list_offsets_request *asked)
+{
+	struct request *request = listing->request;
+	size_t most = 0;
+
+	for (int32_t i = 0; i < asked->topic_count; i++)
+		most += (size_t)asked->topics[i].partition_count;
+
+	struct listing_part **parts = request_allocate(request, struct listing_part *, most);
+	struct listing_part **end = parts;
+
+	listing->response.topic_count = asked->topic_count;
+	listing->response.topics =
+		request_allocate(request, struct list_offsets_response_topic, asked->topic_count);
+	if (!parts || !listing->response.topics)
+		return false;
+	for (int32_t i = 0; i < asked->topic_count; i++)
+		if (!prepare_topic(listing, &asked->topics[i], &listing->response.topics[i], &end))
+			return false;
+
+	refuse_repeats(parts, (size_t)(end - parts));
+	for (; parts < end; parts++) {
+		if ((*parts)->response->error_code)
+			continue;
+		listing->unfinished++;
+		(*parts)->lookup.read_committed = asked->isolation_level == READ_COMMITTED;
+		offset_lookup_start(&(*parts)->lookup, request->service->partitions);
+	}
+	return true;
+}
+
+void handle_list_offsets(struct request *request, const void *body)
+{
+	struct listing *listing = request_allocate(request, struct listing, 1);
+
+	if (listing)
+		*listing = (struct listing){.request = request, .unfinished = 1};
+	if (listing && start(listing, body))
+		one_finished(listing);
+	else
+		request_out_of_memory(request);
+}

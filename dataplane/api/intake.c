@@ -1,0 +1,142 @@
+#include "dataplane/api/intake.h"
+
+#include "dataplane/api/pressure.h"
+#include "dataplane/api/request.h"
+
+/* A key, a version, a correlation id and a client id's length. */
+#define SMALLEST_FRAME 10
+
+/* Earlier requests are still answered, as they would be by a broker that took one at a time. */
+static void refuse(struct connection *connection, uint64_t *counter)
+{
+	++*counter;
+	connection_finish(connection);
+}
+
+static bool size_is_allowed(struct connection *connection, uint32_t size)
+{
+	struct service *service = connection->service;
+
+	if (likely(size >= SMALLEST_FRAME &&
+		   size <= (uint32_t)service->settings->socket_request_max_bytes))
+		return true;
+	refuse(connection, &service->counters.closed_bad_size);
+	return false;
+}
+
+static bool must_wait_for_earlier(const struct connection *connection, const struct served_api *api)
+{
+	if (connection->request_count == 0)
+		return false;
+	if (connection->output_blocked || connection->request_count == MOST_REQUESTS_IN_FLIGHT)
+		return true;
+	for (int kind = 0; kind < API_KIND_COUNT; kind++)
+		if (connection->unfinished[kind] && api_kind_follows(api->kind, kind))
+			return true;
+	return false;
+}
+
+/* Half of the heap is kept for requests that have begun, so that they can finish. */
+static bool must_wait_for_memory(struct connection *connection)
+{
+	struct service *service = connection->service;
+
+	if (likely(heap_room(&service->requests) >= service->requests.limit / 2))
+		return false;
+	pressure_end_long_polls(service);
+	pressure_wait(connection);
+	return true;
+}
+
+/* `bytes` is one whole request, in `frame` if that is not NULL. False if it has to wait. */
+static bool begin(struct connection *connection, struct slice bytes, struct frame *frame)
+{
+	const struct served_api *api =
+		served_api_find((int16_t)load_be16(bytes.data), (int16_t)load_be16(bytes.data + 2));
+
+	if (unlikely(!api)) {
+		refuse(connection, &connection->service->counters.closed_unsupported);
+		return true;
+	}
+	if (must_wait_for_earlier(connection, api) || must_wait_for_memory(connection))
+		return false;
+	request_begin(connection, api, bytes, frame);
+	return true;
+}
+
+static void begin_assembled(struct connection *connection)
+{
+	struct frame *frame = &connection->frame;
+
+	connection->largest_frame = MAX(connection->largest_frame, frame->size);
+	connection->paused = !begin(connection, (struct slice){frame->data, frame->size}, frame);
+	if (connection->paused)
+		return;
+	connection->prefix_filled = 0;
+	connection->service->counters.assembled_frames++;
+}
+
+static size_t take_prefix(struct connection *connection, struct slice bytes)
+{
+	size_t taken = MIN(bytes.size, (size_t)(FRAME_PREFIX_SIZE - connection->prefix_filled));
+
+	memcpy(connection->prefix + connection->prefix_filled, bytes.data, taken);
+	connection->prefix_filled += taken;
+	if (connection->prefix_filled == FRAME_PREFIX_SIZE &&
+	    size_is_allowed(connection, load_be32(connection->prefix)))
+		connection->frame.size = load_be32(connection->prefix);
+	return taken;
+}
+
+static size_t take_piece(struct connection *connection, struct slice bytes)
+{
+	if (connection->prefix_filled < FRAME_PREFIX_SIZE)
+		return take_prefix(connection, bytes);
+
+	size_t taken = frame_fill(&connection->frame, connection->service, bytes,
+				  connection->largest_frame);
+	if (taken == 0) {
+		connection->paused = true;
+		pressure_wait(connection);
+	} else if (frame_complete(&connection->frame)) {
+		begin_assembled(connection);
+	}
+	return taken;
+}
+
+/* A request that lies whole in the bytes is decoded where it is. */
+static size_t take_next(struct connection *connection, struct slice bytes)
+{
+	if (connection->prefix_filled > 0 || bytes.size < FRAME_PREFIX_SIZE ||
+	    load_be32(bytes.data) > bytes.size - FRAME_PREFIX_SIZE)
+		return take_piece(connection, bytes);
+
+	struct slice request = {bytes.data + FRAME_PREFIX_SIZE, load_be32(bytes.data)};
+	if (size_is_allowed(connection, (uint32_t)request.size))
+		connection->paused = !begin(connection, request, NULL);
+	return connection->paused ? 0 : FRAME_PREFIX_SIZE + request.size;
+}
+
+size_t intake_take(struct connection *connection, struct slice bytes)
+{
+	size_t taken = 0;
+
+	connection->active_ns = connection->service->shard->clock.now_ns;
+	while (taken < bytes.size && !connection->paused && !connection->finishing)
+		taken += take_next(connection,
+				   (struct slice){bytes.data + taken, bytes.size - taken});
+	pressure_track(connection, taken);
+	return connection->finishing ? bytes.size : taken;
+}
+
+void intake_resume(struct connection *connection)
+{
+	if (!connection->paused)
+		return;
+	connection->paused = false;
+	if (frame_complete(&connection->frame))
+		begin_assembled(connection);
+	if (!connection->paused && connection->stream)
+		stream_resume(connection->stream);
+	pressure_track(connection, 0);
+}

@@ -1,0 +1,10 @@
+api_dep = declare_dependency(
+  dependencies: partition_dep,
+  link_with: static_library('api',
+    'connection.c', 'controller_call.c', 'frame.c', 'intake.c', 'output.c', 'pressure.c',
+    'request.c', 'served.c', 'service.c', 'topics.c',
+    'fetch/fetch.c', 'fetch/join.c', 'fetch/report.c', 'fetch/session.c',
+    'handlers/api_versions.c', 'handlers/auto_create.c', 'handlers/by_controller.c',
+    'handlers/delete_records.c', 'handlers/find_coordinator.c', 'handlers/init_producer_id.c',
+    'handlers/list_offsets.c', 'handlers/metadata.c', 'handlers/produce.c',
+    dependencies: partition_dep))

@@ -1,0 +1,180 @@
+#include "dataplane/api/request.h"
+
+#include "dataplane/api/output.h"
+#include "dataplane/api/pressure.h"
+
+/* With this much a produce to one partition needs no second allocation. */
+#define REQUEST_BLOCK_SIZE 1008
+
+bool request_keep(struct request *request, struct slice *bytes)
+{
+	if (!bytes->data)
+		return true;
+
+	uint8_t *copy = request_allocate(request, uint8_t, bytes->size);
+	if (!copy)
+		return false;
+	bytes->data = memcpy(copy, bytes->data, bytes->size);
+	return true;
+}
+
+static void decode_and_handle(struct request *request, struct slice bytes)
+{
+	const struct message_type *type = request->api->request_type;
+	struct reader reader = reader_of(bytes, &request->arena);
+	void *body = NULL;
+
+	if (request_header_decode(&request->header, &reader)) {
+		request->body = (struct slice){reader.next, reader_left(&reader)};
+		body = type ? arena_allocate(&request->arena, 1, type->struct_size) : NULL;
+		if (body)
+			type->decode(body, &reader, request->header.api_version);
+	}
+	if (unlikely(reader.status == READER_MALFORMED))
+		request_refuse(request, &request->service->counters.closed_malformed);
+	else if (unlikely(reader.status == READER_NO_MEMORY || (type && !body)))
+		request_out_of_memory(request);
+	else
+		request->api->handle(request, body);
+}
+
+void request_begin(struct connection *connection, const struct served_api *api, struct slice bytes,
+		   struct frame *frame)
+{
+	struct service *service = connection->service;
+	struct request *request = heap_allocate(&service->requests, REQUEST_BLOCK_SIZE);
+
+	if (unlikely(!request)) {
+		service->counters.closed_no_memory++;
+		connection_finish(connection);
+		return;
+	}
+	request->connection = connection;
+	request->service = service;
+	request->api = api;
+	request->frame = (struct frame){0};
+	request->state = REQUEST_WORKING;
+	request->reply = (struct reply){0};
+	request->hurry = NULL;
+	arena_init(&request->arena, &service->requests, service->requests.limit / 2, request + 1,
+		   REQUEST_BLOCK_SIZE - sizeof(*request));
+
+	list_append(&connection->requests, &request->link);
+	connection->request_count++;
+	connection->unfinished[api->kind]++;
+	service->counters.requests++;
+
+	if (frame) {
+		request->frame = *frame;
+		*frame = (struct frame){0};
+	} else if (!api->in_place && !request_keep(request, &bytes)) {
+		request_out_of_memory(request);
+		return;
+	}
+	decode_and_handle(request, bytes);
+}
+
+void request_free(struct request *request)
+{
+	link_remove(&request->link);
+	request->connection->request_count--;
+	arena_release(&request->arena);
+	heap_free(&request->service->requests, request);
+}
+
+void request_may_wait(struct request *request, void (*hurry)(struct request *request))
+{
+	request->hurry = hurry;
+	list_append(&request->service->long_polls, &request->long_poll_link);
+}
+
+static void stop_waiting(struct request *request)
+{
+	request->hurry = NULL;
+	link_remove(&request->long_poll_link);
+}
+
+void request_hurry(struct request *request)
+{
+	void (*hurry)(struct request *) = request->hurry;
+
+	if (!hurry)
+		return;
+	stop_waiting(request);
+	hurry(request);
+}
+
+static void end(struct request *request, enum request_state state)
+{
+	struct connection *connection = request->connection;
+
+	if (request->hurry)
+		stop_waiting(request);
+	if (request->frame.data)
+		frame_release(&request->frame, request->service);
+	request->state = state;
+	connection->unfinished[request->api->kind]--;
+	output_advance(connection);
+}
+
+void request_end_silently(struct request *request)
+{
+	end(request, REQUEST_ANSWERED);
+}
+
+void request_refuse(struct request *request, uint64_t *counter)
+{
+	++*counter;
+	connection_finish(request->connection);
+	end(request, REQUEST_CLOSES);
+}
+
+/* Writes the prefix and the header. Fetched records count in `body_size`, and take no room. */
+static bool begin_reply(struct request *request, size_t body_size, struct writer *writer)
+{
+	const struct request_header *header = &request->header;
+	int version = response_header_version(header->api_key, header->api_version);
+	size_t size = response_header_size(version) + body_size;
+	struct reply *reply = &request->reply;
+
+	reply->size = FRAME_PREFIX_SIZE + size;
+	for (const struct splice *splice = reply->splices; splice; splice = splice->next)
+		reply->size -= splice->extract->size;
+	reply->bytes = size <= INT32_MAX ? request_allocate(request, uint8_t, reply->size) : NULL;
+	if (!reply->bytes) {
+		request_out_of_memory(request);
+		return false;
+	}
+	*writer = writer_of(reply->bytes, reply->size);
+	write_int32(writer, (int32_t)size);
+	response_header_encode(header->correlation_id, writer, version);
+	return true;
+}
+
+static void place_splice(void *owner UNUSED, size_t position, void *splice, size_t size UNUSED)
+{
+	((struct splice *)splice)->position = position;
+}
+
+void request_reply(struct request *request, const void *response)
+{
+	const struct message_type *type = request->api->response_type;
+	int16_t version = request->header.api_version;
+	struct writer writer;
+
+	if (!begin_reply(request, type->size(response, version), &writer))
+		return;
+	writer.gap = place_splice;
+	type->encode(response, &writer, version);
+	end(request, REQUEST_ANSWERED);
+}
+
+void request_reply_encoded(struct request *request, struct slice body)
+{
+	struct writer writer;
+
+	if (!begin_reply(request, body.size, &writer))
+		return;
+	write_raw(&writer, body);
+	end(request, REQUEST_ANSWERED);
+}

@@ -1,0 +1,51 @@
+#include "dataplane/api/served.h"
+
+#include "dataplane/api/handlers/handlers.h"
+#include "protocol/messages/api_versions.h"
+#include "protocol/messages/delete_records.h"
+#include "protocol/messages/fetch.h"
+#include "protocol/messages/find_coordinator.h"
+#include "protocol/messages/init_producer_id.h"
+#include "protocol/messages/list_offsets.h"
+#include "protocol/messages/metadata.h"
+#include "protocol/messages/produce.h"
+
+#define HANDLED(name, ...)                                                              \
+	{                                                                               \
+		handle_##name, &name##_request_type, &name##_response_type, __VA_ARGS__ \
+	}
+#define BY_CONTROLLER(of_kind)                                    \
+	{                                                         \
+		.handle = handle_by_controller, .kind = (of_kind) \
+	}
+
+const struct served_api served_apis[API_KEY_LIMIT] = {
+	[API_PRODUCE] = HANDLED(produce, .kind = API_APPENDS, .in_place = true),
+	[API_FETCH] = HANDLED(fetch, .kind = API_FETCHES, .in_place = true),
+	[API_LIST_OFFSETS] = HANDLED(list_offsets, .kind = API_READS),
+	[API_METADATA] = HANDLED(metadata, .kind = API_READS),
+	[API_FIND_COORDINATOR] = HANDLED(find_coordinator, .kind = API_READS),
+	[API_API_VERSIONS] = HANDLED(api_versions, .kind = API_READS),
+	[API_CREATE_TOPICS] = BY_CONTROLLER(API_CHANGES),
+	[API_DELETE_TOPICS] = BY_CONTROLLER(API_CHANGES),
+	[API_DELETE_RECORDS] = HANDLED(delete_records, .kind = API_CHANGES),
+	[API_CREATE_PARTITIONS] = BY_CONTROLLER(API_CHANGES),
+	[API_DESCRIBE_CONFIGS] = BY_CONTROLLER(API_READS),
+	[API_ALTER_CONFIGS] = BY_CONTROLLER(API_CHANGES),
+	[API_INCREMENTAL_ALTER_CONFIGS] = BY_CONTROLLER(API_CHANGES),
+	[API_INIT_PRODUCER_ID] = HANDLED(init_producer_id, .kind = API_CHANGES),
+};
+
+static const struct served_api unknown_api_versions = {
+	.handle = handle_unknown_api_versions,
+	.response_type = &api_versions_response_type,
+};
+
+const struct served_api *served_api_find(int16_t key, int16_t version)
+{
+	const struct api_info *info = api_find(key);
+
+	if (likely(info && served_apis[key].handle && api_has_version(info, version)))
+		return &served_apis[key];
+	return key == API_API_VERSIONS ? &unknown_api_versions : NULL;
+}

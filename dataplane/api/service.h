@@ -1,0 +1,102 @@
+/*
+ * Kafka's protocol on one shard: its listeners and connections, and what their requests share.
+ *
+ * A request goes through intake.c (framing and admission), served.c (the table of APIs), a file in
+ * handlers/ or fetch/, and output.c (replies, in order).
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "dataplane/partition/table.h"
+#include "protocol/codec.h"
+
+#define API_COUNTERS(X)                                                                         \
+	X(connections_opened, "Connections accepted")                                           \
+	X(connections_refused, "Connections refused at max.connections, or for want of memory") \
+	X(closed_idle, "Connections closed at connections.max.idle.ms")                         \
+	X(closed_bad_size, "Connections closed for a frame's declared size")                    \
+	X(closed_malformed, "Connections closed for a request that could not be decoded")       \
+	X(closed_unsupported, "Connections closed for an API or a version that is not served")  \
+	X(closed_no_memory, "Connections closed for a request that needed too much memory")     \
+	X(closed_stalled, "Connections closed for holding memory idle while others needed it")  \
+	X(closed_failed_produce, "Connections closed because a produce with acks=0 failed")     \
+	X(requests, "Requests begun")                                                           \
+	X(assembled_frames, "Requests that arrived in several pieces")                          \
+	X(memory_waits, "Times that a connection was paused for want of memory")                \
+	X(refused_batches, "Batches that were answered with an error")
+
+struct api_counters {
+	API_COUNTERS(COUNTER_FIELD)
+};
+
+extern const struct counter_table api_counter_table;
+
+/* One of the broker's listeners, and the paths that carry it. */
+struct listener_plan {
+	const struct listener_setting *setting;
+	struct endpoint address;
+	bool on_sockets;
+	uint32_t on_ports; /* a bit for each */
+};
+
+/* What every shard's service has in common. Only the atomics change. */
+struct service_shared {
+	const struct settings *settings;
+	const struct listener_plan *listeners; /* one for each in the settings */
+	/* Both only for code that runs on the control thread. */
+	struct control *control;
+	struct mailbox *control_mailbox;
+
+	atomic_int connections;
+	_Atomic uint64_t shortage_ns; /* when a shard last had too little memory */
+};
+
+/* Producer ids that this shard may hand out. */
+struct producer_ids {
+	int64_t next, end;
+	struct list waiting;
+};
+
+struct service {
+	struct shard *shard;
+	struct partition_table *partitions;
+	struct service_shared *shared;
+	const struct settings *settings;
+
+	struct heap requests, frames, sessions;
+	struct codecs codecs;
+	size_t reply_bytes;
+	bool overdrawn; /* one frame at a time may exceed the frames' heap */
+	struct producer_ids producer_ids;
+
+	struct list listeners;
+	struct list connections;
+	size_t connection_count;
+	size_t session_count; /* a session outlives its connection until its watches are home */
+
+	/* See pressure.h. */
+	struct list starved, holding, long_polls;
+	struct timer retry_timer, sweep_timer;
+
+	struct api_counters counters;
+};
+
+void service_init(struct service *service, struct partition_table *partitions,
+		  struct service_shared *shared);
+void service_destroy(struct service *service);
+
+/* Only once the partition table has an image. */
+int service_listen(struct service *service, struct error *error) MUST_USE;
+
+/* Stops listening and reading. Each connection closes once its requests are answered. */
+void service_drain(struct service *service);
+
+/* Resets the connections that are left. */
+void service_abort(struct service *service);
+
+/* With nothing left, no other thread holds anything of this service's. */
+static inline bool service_drained(const struct service *service)
+{
+	return service->connection_count == 0 && service->session_count == 0;
+}

@@ -1,0 +1,72 @@
+/* What several APIs ask of the image: topics as requests name them, and where to find a leader. */
+#pragma once
+
+#include "dataplane/api/request.h"
+
+/* The isolation level that hides open and aborted transactions. */
+#define READ_COMMITTED 1
+
+/* A topic as a request names it: by id in later versions, and otherwise by name. */
+struct topic_reference {
+	struct slice name;
+	struct uuid id;
+	bool by_id;
+};
+
+static inline bool topic_reference_equal(const struct topic_reference *a,
+					 const struct topic_reference *b)
+{
+	return a->by_id ? uuid_equal(a->id, b->id) : slice_equal(a->name, b->name);
+}
+
+static inline const struct topic_image *topic_resolve(const struct image *image,
+						      const struct topic_reference *reference)
+{
+	return reference->by_id ? image_topic_by_id(image, reference->id)
+				: image_topic_by_name(image, reference->name);
+}
+
+/* KAFKA_NONE if the partition exists. `topic` is NULL if it was not found. */
+static inline int16_t partition_absence(const struct topic_image *topic, bool by_id, int32_t index)
+{
+	if (!topic && by_id)
+		return KAFKA_UNKNOWN_TOPIC_ID;
+	return topic && index >= 0 && index < topic->partition_count
+		       ? KAFKA_NONE
+		       : KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
+}
+
+/* How a client of this request's listener reaches a broker. */
+struct broker_address {
+	int32_t id;
+	struct slice host;
+	int32_t port;
+	struct slice rack;
+};
+
+/* False if the broker is fenced, or has no such listener. Accepts NULL. */
+bool broker_address_of(const struct request *request, const struct broker_image *broker,
+		       struct broker_address *address) MUST_USE;
+
+/* Copies an address into any of the responses' structs for one. */
+#define BROKER_ADDRESS_AS(type, address) \
+	((type){.id = (address).id,      \
+		.host = (address).host,  \
+		.port = (address).port,  \
+		.rack = (address).rack})
+
+/* The leaders that one reply points its client to, each named once (KIP-951). */
+struct leader_hints {
+	struct broker_address *brokers;
+	int32_t count;
+};
+
+/* The partition's present state, if its client should be told of it after this error. */
+const struct partition_image *leader_hint(struct leader_hints *hints, struct request *request,
+					  const struct partition_key *key, int16_t error);
+
+/* Clients older than KAFKA_STORAGE_ERROR are given a code that they also retry. */
+static inline int16_t error_for_old_client(int16_t error, bool old)
+{
+	return old && error == KAFKA_KAFKA_STORAGE_ERROR ? KAFKA_NOT_LEADER_OR_FOLLOWER : error;
+}
