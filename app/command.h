@@ -18,3 +18,4 @@ int command_capture(int argc, char **argv);
 int command_config(int argc, char **argv);
 int command_nic(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_serve(int argc, char **argv);

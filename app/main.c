@@ -18,6 +18,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{"serve", command_serve, "Run a broker"},
 	{"status", command_status, "Show the state of a running broker"},
 	{"config", command_config, "Check settings, or print their reference"},
 	{"nic", command_nic, "List, check, prepare and release NICs"},

@@ -5,12 +5,14 @@ app_sources = files(
   'config_reference.c',
   'main.c',
   'nic.c',
+  'serve.c',
   'settings_options.c',
   'status.c',
   'status_text.c',
 )
 app_dependencies = [
   base_dep,
+  dataplane_dep,
   nic_config_dep,
   control_dep,
   port_dep,

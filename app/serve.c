@@ -1,0 +1,260 @@
+/* `millrace serve`: opens each part of a broker in turn, and runs the control thread. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "app/capture.h"
+#include "app/command.h"
+#include "app/settings_options.h"
+#include "base/logger.h"
+#include "dataplane/crew/crew.h"
+
+static const char help[] =
+	"Usage: millrace serve " SETTINGS_OPTIONS_USAGE "\n\n"
+	"Runs a broker until SIGTERM or Ctrl-C. With no settings it serves 127.0.0.1:9092.\n"
+	"It prints a line that starts 'millrace ready' once clients can connect.\n\n"
+	"Options:\n" SETTINGS_OPTIONS_HELP "\n"
+	"Example:\n"
+	"  millrace serve -c server.properties --set nic.config=nic.ini\n";
+
+struct broker {
+	struct settings settings;
+	struct nic_file nic;
+	cpu_set_t allowed_cores;
+	struct listeners listeners;
+	struct folders *folders;
+	struct ports *ports;
+	struct mail_system *mail;
+	struct control *control;
+	struct crew *crew;
+
+	bool stopping;
+	int exit_status;
+};
+
+static void print_paths(const struct broker *broker, const struct listener_plan *plan)
+{
+	const char *separator = "";
+
+	for (unsigned i = 0; i < broker->nic.port_count; i++)
+		if (plan->on_ports >> i & 1) {
+			printf("%sDPDK port %s", separator, broker->nic.ports[i].name);
+			separator = " and ";
+		}
+	if (plan->on_sockets)
+		printf("%skernel sockets", separator);
+}
+
+static void print_ready(const struct broker *broker)
+{
+	printf("millrace ready: node %d, %u shard%s", broker->settings.node_id, broker->nic.shards,
+	       broker->nic.shards == 1 ? "" : "s");
+	for (size_t i = 0; i < broker->listeners.count; i++) {
+		const struct listener_plan *plan = &broker->listeners.plans[i];
+
+		printf(", %s://%s on ", plan->setting->name, endpoint_format(&plan->address).text);
+		print_paths(broker, plan);
+	}
+	putchar('\n');
+	fflush(stdout);
+}
+
+static void shards_stopped(void *context)
+{
+	struct broker *broker = context;
+
+	control_stop(broker->control);
+}
+
+static void stop(struct broker *broker)
+{
+	if (!broker->stopping)
+		crew_stop(broker->crew, shards_stopped, broker);
+	broker->stopping = true;
+}
+
+static void fail(void *context, const struct error *error)
+{
+	struct broker *broker = context;
+
+	broker->exit_status = command_fail(error);
+	stop(broker);
+}
+
+static void serving(void *context, const struct error *error)
+{
+	struct broker *broker = context;
+
+	if (error)
+		fail(broker, error);
+	else if (!broker->stopping)
+		print_ready(broker);
+}
+
+static void registered(void *context)
+{
+	struct broker *broker = context;
+
+	if (!broker->stopping)
+		crew_serve(broker->crew, serving, broker);
+}
+
+/* A terminal and a wrapper may both pass on one Ctrl-C, so a repeat does not cut the stop short. */
+static void signalled(void *context, int signal)
+{
+	struct broker *broker = context;
+
+	if (!broker->stopping)
+		logger_info("stopping on SIG%s", sigabbrev_np(signal));
+	stop(broker);
+}
+
+static int read_nic_file(struct broker *broker, struct error *error)
+{
+	struct nic_file *nic = &broker->nic;
+	int result = 0;
+
+	if (broker->settings.nic_config)
+		result = nic_file_load(nic, broker->settings.nic_config, error);
+	else
+		nic_file_defaults(nic);
+	if (result == 0)
+		result = nic_file_verify_cores(nic, error);
+	if (result < 0)
+		return result;
+	sched_getaffinity(0, sizeof(broker->allowed_cores), &broker->allowed_cores);
+	return 0;
+}
+
+static size_t raise_open_file_limit(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	const struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+
+	return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+static int open_folders(struct broker *broker, struct error *error)
+{
+	const struct folders_options options = {
+		.paths = broker->settings.log_dirs.items,
+		.path_count = broker->settings.log_dirs.count,
+		.metadata_path = broker->settings.metadata_log_dir,
+		.node_id = broker->settings.node_id,
+	};
+
+	return folders_open(&broker->folders, &options, error);
+}
+
+static int open_control(struct broker *broker, struct error *error)
+{
+	int result = mail_system_create(&broker->mail, broker->nic.shards + 1, error);
+
+	if (result < 0)
+		return result;
+
+	const struct control_options options = {
+		.settings = &broker->settings,
+		.folders = broker->folders,
+		.mailbox = mail_system_mailbox(broker->mail, broker->nic.shards),
+		.endpoints = broker->listeners.advertised,
+		.endpoint_count = broker->listeners.count,
+		.context = broker,
+		.ready = registered,
+		.fatal = fail,
+		.signalled = signalled,
+	};
+
+	/* The threads that libuv starts inherit these cores. */
+	sched_setaffinity(0, sizeof(broker->nic.control_cores), &broker->nic.control_cores);
+	return control_create(&broker->control, &options, error);
+}
+
+/* The cheap checks come first, so that a mistake in the settings touches neither disk nor NIC. */
+static int open_parts(struct broker *broker, struct error *error)
+{
+	int result = read_nic_file(broker, error);
+
+	if (result == 0)
+		result = listeners_open(&broker->listeners, &broker->settings, &broker->nic, error);
+	if (result == 0)
+		result = open_folders(broker, error);
+	if (result == 0 && broker->nic.port_count > 0)
+		result = ports_open(&broker->ports, &broker->nic, broker->nic.shards, error);
+	if (result == 0)
+		result = open_control(broker, error);
+	return result;
+}
+
+static void close_parts(struct broker *broker)
+{
+	if (broker->control)
+		control_destroy(broker->control);
+	if (broker->mail)
+		mail_system_destroy(broker->mail);
+	if (broker->ports)
+		ports_close(broker->ports);
+	if (broker->folders)
+		folders_close(broker->folders);
+	listeners_close(&broker->listeners);
+}
+
+static int run(struct broker *broker, size_t max_open_files)
+{
+	const struct crew_options options = {
+		.settings = &broker->settings,
+		.nic = &broker->nic,
+		.listeners = &broker->listeners,
+		.allowed_cores = &broker->allowed_cores,
+		.folders = broker->folders,
+		.ports = broker->ports,
+		.control = broker->control,
+		.mail = broker->mail,
+		.max_open_files = max_open_files,
+	};
+	struct error error;
+
+	if (crew_start(&broker->crew, &options, &error) < 0)
+		_exit(command_fail(&error));
+	capture_add_commands(control_admin(broker->control), broker->ports);
+	control_run(broker->control);
+	crew_destroy(broker->crew);
+	logger_info("stopped");
+	return broker->exit_status;
+}
+
+static int serve(const struct settings_source *source)
+{
+	static struct broker broker;
+	size_t max_open_files = raise_open_file_limit();
+	struct error error;
+
+	if (settings_load(&broker.settings, source, &error) < 0)
+		return command_fail(&error);
+	signal(SIGPIPE, SIG_IGN);
+
+	int status = open_parts(&broker, &error) < 0 ? command_fail(&error)
+						     : run(&broker, max_open_files);
+	close_parts(&broker);
+	settings_destroy(&broker.settings);
+	return status;
+}
+
+int command_serve(int argc, char **argv)
+{
+	struct settings_source source;
+
+	int status = settings_options_take("serve", &argc, argv, &source);
+	if (status != 0)
+		return status;
+	if (argc == 1)
+		return serve(&source);
+	if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0)
+		return command_misused("serve", "unexpected argument '%s'", argv[1]);
+	fputs(help, stdout);
+	return EXIT_SUCCESS;
+}

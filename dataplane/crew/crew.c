@@ -1,0 +1,184 @@
+#include <stdlib.h>
+
+#include "base/check.h"
+#include "dataplane/crew/errand.h"
+
+/* How long a stop waits for clients to take their replies, and then to close their ends. */
+#define DRAIN_NS (5 * NS_PER_S)
+#define LINGER_NS (100 * NS_PER_MS)
+
+/*
+ * Publishing. A shard reads its image with no lock and no count. It passes through a quiescent
+ * point to take the next one, so once every shard has, the one before can go.
+ */
+static void apply_delta(struct errand *errand)
+{
+	partition_table_apply(&errand->worker->partitions, errand->round->context);
+}
+
+static void delta_applied(struct crew *crew UNUSED, void *delta)
+{
+	delta_release(delta);
+}
+
+static void publish(struct publisher *publisher, const struct image *image,
+		    const struct delta *delta)
+{
+	static const struct round_type applying = {apply_delta, NULL, delta_applied};
+	struct crew *crew = CONTAINER_OF(publisher, struct crew, publisher);
+
+	if (crew->closing)
+		return;
+	round_start(crew, &applying, (void *)delta_retain(delta));
+	image_release(crew->image);
+	crew->image = image_retain(image);
+}
+
+static const struct post *first_failure(const struct crew *crew)
+{
+	for (unsigned i = 0; i < crew->count; i++)
+		if (crew->posts[i].result < 0)
+			return &crew->posts[i];
+	return NULL;
+}
+
+static struct crew *create(const struct crew_options *options)
+{
+	struct crew *crew = must_allocate(1, sizeof(*crew));
+
+	crew->options = *options;
+	crew->count = options->nic->shards;
+	crew->posts = must_allocate(crew->count, sizeof(*crew->posts));
+	crew->tables = must_allocate(crew->count, sizeof(*crew->tables));
+	crew->shared.settings = options->settings;
+	crew->shared.listeners = options->listeners->plans;
+	crew->shared.control = options->control;
+	crew->shared.control_mailbox = mail_system_mailbox(options->mail, crew->count);
+	crew->publisher.publish = publish;
+	pthread_barrier_init(&crew->started, NULL, crew->count + 1);
+	pthread_barrier_init(&crew->disconnected, NULL, crew->count);
+	return crew;
+}
+
+int crew_start(struct crew **made, const struct crew_options *options, struct error *error)
+{
+	struct crew *crew = *made = create(options);
+
+	for (unsigned i = 0; i < crew->count; i++) {
+		crew->posts[i] = (struct post){.crew = crew, .index = i};
+
+		int result = worker_start(&crew->posts[i], error);
+		if (result < 0)
+			return result;
+	}
+	pthread_barrier_wait(&crew->started);
+
+	const struct post *failed = first_failure(crew);
+	if (failed) {
+		*error = failed->error;
+		return failed->result;
+	}
+	control_add_publisher(options->control, &crew->publisher);
+	crew_add_status(crew);
+	return 0;
+}
+
+static void listen_on_all(struct errand *errand)
+{
+	errand->post->result = service_listen(&errand->worker->service, &errand->post->error);
+}
+
+static bool logs_are_open(struct errand *errand)
+{
+	return errand->worker->partitions.opening == 0;
+}
+
+static void now_serving(struct crew *crew, void *context)
+{
+	const struct post *failed = first_failure(crew);
+
+	crew->serving(context, failed ? &failed->error : NULL);
+}
+
+void crew_serve(struct crew *crew, void (*done)(void *context, const struct error *error),
+		void *context)
+{
+	static const struct round_type serving = {listen_on_all, logs_are_open, now_serving};
+
+	crew->serving = done;
+	round_start(crew, &serving, context);
+}
+
+/* Stopping takes three rounds, since each step needs every shard to be past the one before. */
+static void end_loop(struct errand *errand)
+{
+	errand->worker->shard.running = false;
+}
+
+static void loops_ended(struct crew *crew, void *context)
+{
+	crew->stopped(context);
+}
+
+static void close_logs(struct errand *errand)
+{
+	partition_table_close(&errand->worker->partitions);
+	store_stop(errand->worker->shard.store);
+}
+
+static bool logs_are_closed(struct errand *errand)
+{
+	const struct shard *shard = &errand->worker->shard;
+
+	return store_stopped(shard->store) &&
+	       (sockets_stream_count(shard->sockets) == 0 || errand_age_ns(errand) > LINGER_NS);
+}
+
+static void logs_closed(struct crew *crew, void *context)
+{
+	static const struct round_type ending = {end_loop, NULL, loops_ended};
+
+	round_start(crew, &ending, context);
+}
+
+static void drain(struct errand *errand)
+{
+	service_drain(&errand->worker->service);
+}
+
+static bool is_drained(struct errand *errand)
+{
+	if (errand_age_ns(errand) > DRAIN_NS)
+		service_abort(&errand->worker->service);
+	return service_drained(&errand->worker->service);
+}
+
+static void drained(struct crew *crew, void *context)
+{
+	static const struct round_type closing = {close_logs, logs_are_closed, logs_closed};
+
+	crew->closing = true;
+	round_start(crew, &closing, context);
+}
+
+void crew_stop(struct crew *crew, void (*done)(void *context), void *context)
+{
+	static const struct round_type draining = {drain, is_drained, drained};
+
+	crew->stopped = done;
+	round_start(crew, &draining, context);
+}
+
+void crew_destroy(struct crew *crew)
+{
+	for (unsigned i = 0; i < crew->count; i++) {
+		pthread_join(crew->posts[i].thread, NULL);
+		free(crew->posts[i].worker);
+	}
+	image_release(crew->image);
+	pthread_barrier_destroy(&crew->disconnected);
+	pthread_barrier_destroy(&crew->started);
+	free(crew->tables);
+	free(crew->posts);
+	free(crew);
+}

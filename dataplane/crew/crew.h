@@ -1,0 +1,40 @@
+/*
+ * The shards of a broker, as the control thread sees them. It starts them, hands them each
+ * metadata image, and stops them. Every call and callback here is on the control thread.
+ */
+#pragma once
+
+#include "control/control.h"
+#include "dataplane/crew/listeners.h"
+
+struct crew;
+
+/* All of it is borrowed until crew_destroy. */
+struct crew_options {
+	const struct settings *settings;
+	const struct nic_file *nic;
+	const struct listeners *listeners;
+	const cpu_set_t *allowed_cores; /* for shards that are not pinned */
+	struct folders *folders;
+	struct ports *ports; /* or NULL */
+	struct control *control;
+	struct mail_system *mail; /* a mailbox for each shard, then the control thread's */
+	size_t max_open_files;	  /* of the process */
+};
+
+/*
+ * Starts the threads, and waits until each has its resources. After a failure the process must
+ * exit: ports stop only as a whole, so the shards that did start cannot be unwound.
+ */
+int crew_start(struct crew **crew, const struct crew_options *options,
+	       struct error *error) MUST_USE;
+
+/* Once an image is out: waits for its logs to open, and listens. `error` is NULL on success. */
+void crew_serve(struct crew *crew, void (*done)(void *context, const struct error *error),
+		void *context);
+
+/* Answers the requests that have begun, closes every log cleanly, and ends the loops. */
+void crew_stop(struct crew *crew, void (*done)(void *context), void *context);
+
+/* After crew_stop is done. */
+void crew_destroy(struct crew *crew);
