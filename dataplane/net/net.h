@@ -118,7 +118,7 @@ bool net_on_link(const struct net_stack *stack, uint32_t address);
 bool net_reaches(const struct net_stack *stack, uint32_t address);
 
 /* Takes what another stack gave to its `learned` hook. */
-void net_learn(struct net_stack *stack, const struct net_neighbor *neighbor);
+void net_learn(struct net_stack *stack, const struct net_neighbor *learned);
 
 const struct net_counters *net_counters(const struct net_stack *stack);
 

@@ -5,6 +5,7 @@
 
 #define MAX_SYN_ACK_RETRIES 3 /* so a half-open connection lasts 15 s */
 #define MIN_WINDOW_PROBES 3
+#define HOARD_BYTES (8 * KIB)
 
 static void life_ended(struct tcp_connection *connection)
 {
@@ -47,13 +48,24 @@ static void send_probe(struct tcp_connection *connection)
 	tcp_want_output(connection);
 }
 
-/* A peer may keep its window shut for as long as it answers (RFC 9293, 3.8.6.1). */
+/* Only a peer that took back a window can have made us queue this much that it will not take. */
+static bool hoards_pool(const struct tcp_connection *connection)
+{
+	const struct net_stack *stack = connection->stack;
+
+	return connection->sender.queue.size > HOARD_BYTES && !list_empty(&stack->tcp.starved) &&
+	       stack_now(stack) - connection->sender.sent_ns >=
+		       stack->options.give_up_ms * NS_PER_MS;
+}
+
+/* Any other peer may keep its window shut for as long as it answers (RFC 9293, 3.8.6.1). */
 static void window_probe_due(struct tcp_connection *connection)
 {
 	struct tcp_sender *sender = &connection->sender;
+	bool silent = connection->unanswered_probes >= MIN_WINDOW_PROBES &&
+		      tcp_now(connection) >= tcp_give_up_ns(connection);
 
-	if (connection->unanswered_probes >= MIN_WINDOW_PROBES &&
-	    tcp_now(connection) >= tcp_give_up_ns(connection)) {
+	if (silent || hoards_pool(connection)) {
 		tcp_give_up(connection);
 		return;
 	}

@@ -127,6 +127,33 @@ static void test_starved_writers_are_served_in_order(void **state UNUSED)
 	assert_int_equal(app_write(10), 10);
 }
 
+static void keep_window_shut(unsigned seconds)
+{
+	for (; seconds > 0 && !script.application->error; seconds--) {
+		SEND(ACK, 1, 1, .shut = true);
+		wait_ms(1000);
+	}
+}
+
+static void
+test_a_peer_that_takes_back_its_window_cannot_starve_others_for_long(void **state UNUSED)
+{
+	struct application *all = script.applications;
+
+	script.setup.chunk_count = 4;
+	script.setup.options.keepalive_idle_ms = 0;
+	script_accept(0);
+	script_accept(0);
+	assert_int_equal(app_write(10 * MSS), 10 * MSS);
+	keep_window_shut(300);
+	assert_int_equal(all[1].error, 0);
+
+	assert_int_equal(host_write_copy(all[0].stream, 0, 2 * CHUNK_SIZE), CHUNK_SIZE);
+	keep_window_shut(61);
+	assert_int_equal(all[1].error, -ETIMEDOUT);
+	assert_int_equal(all[0].writable, 1);
+}
+
 static void test_senders_leave_room_for_receiving(void **state UNUSED)
 {
 	struct byte_queue hog = {0};
@@ -227,6 +254,7 @@ int main(void)
 		SCRIPT(test_unanswered_window_probes_end_the_connection),
 		SCRIPT(test_a_window_that_shrinks_under_sent_data_is_probed_too),
 		SCRIPT(test_starved_writers_are_served_in_order),
+		SCRIPT(test_a_peer_that_takes_back_its_window_cannot_starve_others_for_long),
 		SCRIPT(test_senders_leave_room_for_receiving),
 		SCRIPT(test_a_full_device_delays_and_loses_nothing),
 		SCRIPT(test_path_mtu_discovery_lowers_the_segment_size_for_ten_minutes),
