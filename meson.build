@@ -32,5 +32,6 @@ subdir('perf')
 # Declared here so that the programs are at the top of the build folder.
 executable('millrace', app_sources, dependencies: app_dependencies, install: true)
 executable('millrace-perf', perf_main, dependencies: perf_dep, install: true)
+executable('millrace-relay', relay_main, dependencies: base_dep)
 
 subdir('tests')

@@ -10,3 +10,4 @@ perf_dep = declare_dependency(
     dependencies: perf_libraries))
 
 perf_main = files('main.c')
+relay_main = files('relay/relay.c')
