@@ -33,6 +33,7 @@ class Subject:
     broker: Kafka | Millrace
     generator_options: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    generator_namespace: Namespace | None = None  # unless it is the broker's
 
     def cpu_seconds(self) -> float:
         """A poll loop always uses its whole core, so its busy time stands for its thread."""
