@@ -12,8 +12,12 @@ storage_sources = files(
   'log/aborted.c', 'log/append.c', 'log/commit.c', 'log/cut.c', 'log/inspect.c', 'log/jobs.c',
   'log/log.c', 'log/place.c', 'log/query.c', 'log/read.c', 'log/replace.c', 'log/retention.c',
   'log/save.c', 'log/search.c', 'log/write.c',
+  'compaction/cleaner.c', 'compaction/draft.c', 'compaction/key_map.c', 'compaction/pass.c',
+  'compaction/sieve.c', 'compaction/source.c',
 )
 
+storage_libraries = [protocol_dep, dependency('libsodium')]
+
 storage_dep = declare_dependency(
-  dependencies: protocol_dep,
-  link_with: static_library('storage', storage_sources, dependencies: protocol_dep))
+  dependencies: storage_libraries,
+  link_with: static_library('storage', storage_sources, dependencies: storage_libraries))

@@ -22,6 +22,7 @@ void log_apply_config(struct log *log)
 	log->roll_bytes = MIN((uint64_t)config->segment_bytes, SEGMENT_BYTES_LIMIT);
 	log->caching = config->write_caching && config->flush_messages != 1;
 	log->files.index_interval = index_interval(config->index_interval_bytes);
+	cleaner_enroll(log);
 }
 
 struct log *log_open(struct store *store, const struct log_name *name,
@@ -164,6 +165,7 @@ static void destroy(struct log *log)
 	timer_cancel(&log->retry);
 	link_remove(&log->poked);
 	link_remove(&log->in_store);
+	link_remove(&log->cleaning.link);
 	log->store->log_count--;
 	free(log);
 }

@@ -97,6 +97,7 @@ struct log {
 	struct list saves; /* operations that wait for a save */
 	struct list cuts;
 	struct replacement *replacement;
+	struct cleaning cleaning;
 
 	unsigned holds;	 /* queries and other tasks, which keep it from closing */
 	unsigned inside; /* queries that have begun */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "storage/compaction/cleaner.h"
 #include "storage/store/block_cache.h"
 #include "storage/store/counters.h"
 #include "storage/store/tuning.h"
@@ -31,6 +32,7 @@ struct store {
 	struct block_cache cache;
 	struct producer_budget producers;
 	struct codecs codecs;
+	struct cleaner cleaner;
 	struct random random;
 
 	/* Separate lanes, so that no kind of work waits behind a flood of another. */

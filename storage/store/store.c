@@ -40,6 +40,7 @@ struct store_tuning store_tuning_for(size_t memory_bytes, unsigned shard_count)
 		.unsaved_bytes = MAX(512 * MIB / shard_count, 128 * MIB),
 		.producer_limit = MAX(memory_bytes / KIB, 65536),
 		.aborted_limit = 16384,
+		.cleaner_keys = memory_bytes / 128,
 	};
 }
 
@@ -153,6 +154,7 @@ static struct store *allocate_store(const struct store_options *options)
 	codecs_init(&store->codecs, options->heap);
 	scheduler_init(&store->scheduler, store->disk);
 	share_descriptors(store);
+	cleaner_init(store);
 	return store;
 }
 
@@ -260,6 +262,7 @@ void store_stop(struct store *store)
 {
 	store->stopping = true;
 	store->stop_began_ns = store->clock->now_ns;
+	cleaner_stop(store);
 	timer_cancel(&store->review);
 }
 
