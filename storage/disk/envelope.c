@@ -4,7 +4,11 @@
 
 #include "protocol/batch.h"
 
-enum { AT_CRC = 4, AT_VERSION = 8, AT_SIZE = 12 };
+enum {
+	AT_CRC = 4,
+	AT_VERSION = 8,
+	AT_SIZE = 12
+};
 
 struct writer envelope_begin(void *space, size_t size)
 {

@@ -155,7 +155,8 @@ static void wait(struct disk *base)
 	uring_reap(uring, PRIVATE_RING_ENTRIES);
 }
 
-/* Rings are charged to the same per-user limit, so using up a small one would stop other brokers. */
+/* Rings are charged to the same per-user limit, so using up a small one would stop other brokers.
+ */
 static bool may_lock_memory(size_t size)
 {
 	struct rlimit limit;

@@ -24,9 +24,9 @@ struct workers {
 	int requests[2], replies[2];
 	pthread_t threads[WORKER_THREADS];
 	unsigned thread_count;
-	unsigned out;			 /* with the threads */
-	struct disk_op *first, *last;	 /* waiting for room */
-	struct uring_op reading;	 /* out whenever a request is */
+	unsigned out;		      /* with the threads */
+	struct disk_op *first, *last; /* waiting for room */
+	struct uring_op reading;      /* out whenever a request is */
 	bool is_reading;
 	struct worker_reply received[WORKER_QUEUE];
 };

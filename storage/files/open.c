@@ -215,8 +215,8 @@ static void report_misfit(const struct log_files *files)
 	struct path path = files_path(files, active->base_offset, SEGMENT_SUFFIX);
 
 	if (saved && saved->base_offset == active->base_offset)
-		logger_error("%s has %" PRIu32 " bytes but had %" PRIu32
-			     ", up to offset %" PRId64 "; the records that it lost are gone",
+		logger_error("%s has %" PRIu32 " bytes but had %" PRIu32 ", up to offset %" PRId64
+			     "; the records that it lost are gone",
 			     path.text, active->size, saved->size, saved->end_offset);
 	else if (files->count > 1 || active->size > 0)
 		logger_warn("%s/" LEDGER_NAME " is missing, damaged or out of date; rebuilding it",
@@ -314,6 +314,16 @@ static void bound_offsets(struct log_files *files)
 	epochs_cut_start(&ledger->epochs, ledger->start);
 }
 
+/* A crash during a roll may keep the ledger and lose the snapshot, which is then just the same. */
+static bool lacks_snapshot(const struct opening *opening)
+{
+	const struct log_files *files = opening->files;
+	struct path path = files_path(files, files_active(files)->base_offset, SNAPSHOT_SUFFIX);
+
+	return files->count > 1 && files->ledger->active.summary.size == 0 &&
+	       !disk_listing_find(&opening->listing, strrchr(path.text, '/') + 1);
+}
+
 static int bring_up_to_date(struct opening *opening, struct uuid topic_id)
 {
 	struct log_files *files = opening->files;
@@ -327,7 +337,10 @@ static int bring_up_to_date(struct opening *opening, struct uuid topic_id)
 	if (result < 0)
 		return result;
 	bound_offsets(files);
-	return opening->changed ? files_commit(opening->task, files, opening->partial) : 0;
+	files->snapshot_due = lacks_snapshot(opening);
+	if (!opening->changed && !files->snapshot_due)
+		return 0;
+	return files_commit(opening->task, files, opening->partial);
 }
 
 static int open_listed(struct opening *opening)

@@ -27,7 +27,8 @@ static int pass_damage(const struct log_files *files, const struct segment *segm
 	int found = scan_skip_damage(scan);
 
 	if (found > 0 || (found == 0 && segment != files_active(files)))
-		logger_error("%s is damaged from byte %" PRIu32 " to %" PRIu32 ", at offset %" PRId64
+		logger_error("%s is damaged from byte %" PRIu32 " to %" PRIu32
+			     ", at offset %" PRId64
 			     "; those records cannot be read, and the rest are kept",
 			     path.text, position, scan->position, scan->next_offset);
 	return found;

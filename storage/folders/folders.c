@@ -36,9 +36,10 @@ static int name_folder(struct folders *folders, const char *given, struct folder
 	while (length > 1 && given[length - 1] == '/')
 		length--;
 	if (length == 0 || length > FOLDER_PATH_LIMIT || strchr(given, '\n'))
-		return error_set(error, -EINVAL,
-				 "a data folder's path must be one line of 1 to %d bytes: \"%.100s\"",
-				 FOLDER_PATH_LIMIT, given);
+		return error_set(
+			error, -EINVAL,
+			"a data folder's path must be one line of 1 to %d bytes: \"%.100s\"",
+			FOLDER_PATH_LIMIT, given);
 
 	char *path = memcpy(must_allocate(length + 1, 1), given, length);
 	*folder = find_folder(folders, path);
@@ -66,7 +67,8 @@ static int name_folders(struct folders *folders, const struct folders_options *o
 		if (folders->count != ++folders->log_count)
 			return error_set(error, -EINVAL, "log.dirs names %s twice", folder->path);
 	}
-	if (name_folder(folders, options->metadata_path ? options->metadata_path : options->paths[0],
+	if (name_folder(folders,
+			options->metadata_path ? options->metadata_path : options->paths[0],
 			&folders->metadata, error) < 0)
 		return -EINVAL;
 
@@ -209,5 +211,6 @@ struct folder_info folders_info(const struct folders *folders, size_t index)
 {
 	const struct folder *folder = &folders->all[index];
 
-	return (struct folder_info){folder->path, folder->id, folder_failed(folder), folder->is_new};
+	return (struct folder_info){folder->path, folder->id, folder_failed(folder),
+				    folder->is_new};
 }

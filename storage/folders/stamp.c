@@ -62,7 +62,8 @@ static int parse(struct stamp *stamp, struct error *error)
 
 	if (result == 0 && version != STAMP_VERSION)
 		return error_set(error, -EINVAL,
-				 "version %" PRId64 " is not one that this Millrace reads", version);
+				 "version %" PRId64 " is not one that this Millrace reads",
+				 version);
 	if (result == 0)
 		result = parse_number(stamp->text, "node.id", &node_id, error);
 	if (result == 0)

@@ -105,7 +105,8 @@ static int survey_folder(struct start *start, struct folder *folder, struct surv
 
 	if (result < 0)
 		return disk_error(start, result, "create the data folder", folder->path);
-	/* Once so that Kafka's folder gets no lock file, and again now that nobody can change it. */
+	/* Once so that Kafka's folder gets no lock file, and again now that nobody can change it.
+	 */
 	result = list_folder(start, folder, survey);
 	if (result == 0)
 		result = lock_folder(start, folder);
@@ -163,11 +164,12 @@ static int check_stamp(struct start *start, struct folder *folder, struct survey
 	if (uuid_is_zero(folders->cluster_id))
 		folders->cluster_id = stamp->cluster_id;
 	if (!uuid_is_zero(stamp->cluster_id) && !uuid_equal(stamp->cluster_id, folders->cluster_id))
-		return error_set(start->error, REFUSED,
-				 "%s belongs to cluster %s, and another data folder to %s; take one "
-				 "of them out of log.dirs",
-				 folder->path, uuid_format(stamp->cluster_id).text,
-				 uuid_format(folders->cluster_id).text);
+		return error_set(
+			start->error, REFUSED,
+			"%s belongs to cluster %s, and another data folder to %s; take one "
+			"of them out of log.dirs",
+			folder->path, uuid_format(stamp->cluster_id).text,
+			uuid_format(folders->cluster_id).text);
 	folder->id = stamp->directory_id;
 	return 0;
 }
@@ -184,11 +186,12 @@ static int check_metadata(struct start *start)
 		return disk_error(start, result, "list", folders->metadata_path);
 	for (unsigned i = 0; empty && i < folders->log_count; i++)
 		if (start->surveys[i].a_partition)
-			return error_set(start->error, REFUSED,
-					 "%s holds partitions, such as %s, but there is no metadata "
-					 "log in %s; restore it, or correct metadata.log.dir",
-					 folders->all[i].path, start->surveys[i].a_partition,
-					 folders->metadata_path);
+			return error_set(
+				start->error, REFUSED,
+				"%s holds partitions, such as %s, but there is no metadata "
+				"log in %s; restore it, or correct metadata.log.dir",
+				folders->all[i].path, start->surveys[i].a_partition,
+				folders->metadata_path);
 	start->lost_metadata = empty && !uuid_is_zero(folders->cluster_id);
 	return 0;
 }

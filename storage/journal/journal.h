@@ -86,5 +86,6 @@ bool journal_next_lap(struct journal *journal, bool full);
 /* Has the keeper create, retire or, at a stop, remove the files, if there is any such work. */
 void journal_tend(struct journal *journal);
 
-/* Each second: ends a lap that has gone quiet or grown old, so that segments do not lag for long. */
+/* Each second: ends a lap that has gone quiet or grown old, so that segments do not lag for long.
+ */
 void journal_tick(struct journal *journal);

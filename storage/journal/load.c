@@ -104,7 +104,8 @@ static int load_lap(struct task *task, const char *path, uint64_t size, unsigned
 	if (lap.file < 0)
 		return lap.file;
 
-	/* A replay rewrites blocks on the strength of these rounds, which may be only in a cache. */
+	/* A replay rewrites blocks on the strength of these rounds, which may be only in a cache.
+	 */
 	int result = io_sync(task, lap.file);
 	if (result == 0)
 		result = collect_rounds(&lap, slot, journal);

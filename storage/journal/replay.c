@@ -80,7 +80,8 @@ static void add_entry(struct replay *replay, const struct journal_entry *entry,
 		declare(replay, log, entry->name, entry->topic_id, entry->base_offset);
 	if (log->count == log->capacity) {
 		log->capacity = MAX(2 * log->capacity, 4);
-		log->fragments = must_resize(log->fragments, log->capacity, sizeof(struct fragment));
+		log->fragments =
+			must_resize(log->fragments, log->capacity, sizeof(struct fragment));
 	}
 	log->fragments[log->count++] = (struct fragment){bytes, entry->position, entry->size};
 	log->acknowledged = MAX(log->acknowledged, entry->acknowledged);

@@ -19,8 +19,8 @@ struct run {
 static int write_whole_blocks(struct run *run)
 {
 	size_t whole = ALIGN_DOWN(run->size, BLOCK_BYTES);
-	int result =
-		io_write(run->task, run->file, run->position, (struct slice){run->staged, whole}, 0);
+	int result = io_write(run->task, run->file, run->position,
+			      (struct slice){run->staged, whole}, 0);
 
 	run->position += whole;
 	run->size -= whole;

@@ -98,12 +98,16 @@ static void submit(struct journal *journal, struct round *round, size_t size)
 	struct lap *lap = &journal->laps[journal->active];
 
 	lap->last_round = ++journal->begun;
-	round_seal(round->buffer->data, &(struct round_header){size, journal->position,
-							       lap->header.salt, journal->begun,
-							       journal->completed});
+	round_seal(round->buffer->data,
+		   &(struct round_header){size, journal->position, lap->header.salt, journal->begun,
+					  journal->completed});
 	round->vector = (struct iovec){round->buffer->data, ALIGN_UP(size, BLOCK_BYTES)};
-	round->op = (struct disk_op){round_written, DISK_WRITE, DISK_DURABLE, .file = lap->file,
-				     .vector_count = 1, .vectors = &round->vector,
+	round->op = (struct disk_op){round_written,
+				     DISK_WRITE,
+				     DISK_DURABLE,
+				     .file = lap->file,
+				     .vector_count = 1,
+				     .vectors = &round->vector,
 				     .position = journal->position};
 	journal->position += round->vector.iov_len;
 	journal->last_round_ns = store->clock->now_ns;

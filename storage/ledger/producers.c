@@ -208,9 +208,10 @@ void producers_apply(struct producers *producers, struct producer *producer, str
 		return;
 	}
 	if (likely(batch_base_sequence(header) >= 0))
-		push_batch(producer, (struct producer_batch){base_offset, batch_max_timestamp(header),
-							     batch_base_sequence(header),
-							     batch_last_offset_delta(header)});
+		push_batch(producer,
+			   (struct producer_batch){base_offset, batch_max_timestamp(header),
+						   batch_base_sequence(header),
+						   batch_last_offset_delta(header)});
 	/* Compaction may leave an empty batch of a transaction whose marker has gone. */
 	if (batch_has(header, BATCH_TRANSACTIONAL) && !producer->transaction &&
 	    batch_record_count(header) > 0)

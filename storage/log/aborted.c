@@ -1,6 +1,7 @@
 /*
- * The aborted transactions that a read must be told of. Each is listed with the segment that has its
- * marker, so the search goes on past the read until no transaction that began in it is still open.
+ * The aborted transactions that a read must be told of. Each is listed with the segment that has
+ * its marker, so the search goes on past the read until no transaction that began in it is still
+ * open.
  */
 #include <stdlib.h>
 

@@ -122,7 +122,8 @@ static int append(struct log *log, const struct ledger_step *step)
 	if (unlikely(result))
 		return result;
 	copy_in(&log->tail, step);
-	ledger_apply(log->files.ledger, step, log->files.index_interval, log->store->clock->wall_ms);
+	ledger_apply(log->files.ledger, step, log->files.index_interval,
+		     log->store->clock->wall_ms);
 	log->offsets.end = end_offset;
 	note_appended(log, step->batch.size);
 	return 0;

@@ -22,7 +22,8 @@ static struct cut *first_cut(const struct log *log)
 void log_finish_cuts(struct log *log, int result)
 {
 	for (struct cut *cut; (cut = first_cut(log)) && (cut->made || result < 0);) {
-		log_finish_op(log, CONTAINER_OF(list_first(&log->cuts), struct log_op, link), result);
+		log_finish_op(log, CONTAINER_OF(list_first(&log->cuts), struct log_op, link),
+			      result);
 		free(cut);
 	}
 	if (list_empty(&log->cuts))
@@ -90,6 +91,8 @@ static void install(struct log *log, uint32_t index, struct ledger *ledger, cons
 	log->earlier_bytes += (uint64_t)log->tail.end - active->size;
 	log_adopt_ledger(log, partial);
 	offsets->start = restart ? offsets->end : MIN(offsets->start, offsets->end);
+	ledger->start = offsets->start;
+	log->saved.start = MIN(log->saved.start, offsets->start);
 	log_set_committed(log, offsets->committed);
 	log->store->counters.truncations++;
 }
@@ -98,7 +101,8 @@ static int make_cut(struct task *task, struct log *log, struct cut cut)
 {
 	bool restart = cut.restart || cut.offset < log->offsets.start;
 	uint32_t index = restart ? 0 : files_find(&log->files, cut.offset);
-	struct ledger *ledger = restart ? ledger_create(cut.offset, log->store->clock->wall_ms) : NULL;
+	struct ledger *ledger =
+		restart ? ledger_create(cut.offset, log->store->clock->wall_ms) : NULL;
 	uint8_t partial[BLOCK_BYTES];
 	int result = restart ? 0 : ledger_before(task, log, index, cut.offset, &ledger);
 

@@ -12,15 +12,17 @@ void log_set_committed(struct log *log, int64_t offset)
 	struct producers *producers = &log->files.ledger->producers;
 
 	offsets->stable = offsets->committed = MIN(MAX(offset, offsets->start), offsets->end);
+	log->files.ledger->committed = offsets->committed;
 	if (unlikely(!list_empty(&producers->unstable)))
-		offsets->stable = MAX(producers_commit(producers, offsets->committed), offsets->start);
+		offsets->stable =
+			MAX(producers_commit(producers, offsets->committed), offsets->start);
 }
 
 void log_set_start(struct log *log, int64_t offset)
 {
 	if (offset <= log->offsets.start)
 		return;
-	log->offsets.start = offset;
+	log->offsets.start = log->files.ledger->start = offset;
 	epochs_cut_start(&log->files.ledger->epochs, offset);
 	log_set_committed(log, log->offsets.committed);
 }

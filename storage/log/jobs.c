@@ -63,7 +63,8 @@ static unsigned ready_jobs(const struct log *log)
 	return ready | (needs_write_back(log) ? WANT(JOB_WRITE_BACK) : 0);
 }
 
-/* While it waits out a shortage, a log may still free space, unless it is half way through a change. */
+/* While it waits out a shortage, a log may still free space, unless it is half way through a
+ * change. */
 static unsigned allowed_jobs(const struct log *log)
 {
 	if (unlikely(log->error))
@@ -138,14 +139,14 @@ static void job_finished(struct task *task)
 
 void log_start_job(struct log *log)
 {
-	const unsigned urgent = WANT(JOB_WRITE_BULK) | WANT(JOB_COMMIT_FILES) | WANT(JOB_ROLL) |
-				WANT(JOB_CUT);
+	const unsigned urgent =
+		WANT(JOB_WRITE_BULK) | WANT(JOB_COMMIT_FILES) | WANT(JOB_ROLL) | WANT(JOB_CUT);
 	unsigned allowed = task_begun(&log->job) ? 0 : allowed_jobs(log);
 
 	if (likely(!allowed))
 		return;
 	log->job.run = run_job;
 	log->job.finished = job_finished;
-	task_start(&log->job, allowed & urgent || log->draining ? &log->store->urgent
-								: &log->store->chores);
+	task_start(&log->job,
+		   allowed & urgent || log->draining ? &log->store->urgent : &log->store->chores);
 }

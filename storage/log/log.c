@@ -26,7 +26,8 @@ void log_apply_config(struct log *log)
 }
 
 struct log *log_open(struct store *store, const struct log_name *name,
-		     const struct log_config *config, const struct log_handler *handler, void *owner)
+		     const struct log_config *config, const struct log_handler *handler,
+		     void *owner)
 {
 	struct partition_name folder;
 	bool is_legal = partition_name_format(slice_of(name->topic), name->partition, &folder);
@@ -185,8 +186,7 @@ static bool closes_as_it_is(const struct log *log)
 		return false;
 	if (log->wants == (WANT(JOB_OPEN) | WANT(JOB_CLOSE)))
 		return !log->claimed;
-	return log->wants == WANT(JOB_CLOSE) && !log->changed &&
-	       log->offsets.committed == log->files.ledger->committed;
+	return log->wants == WANT(JOB_CLOSE) && log_is_saved(log);
 }
 
 static void attend_unusual(struct log *log)

@@ -132,6 +132,7 @@ static void become_open(struct log *log, const uint8_t *partial)
 	log_adopt_ledger(log, partial);
 	log->offsets.start = ledger->start;
 	log_set_committed(log, ledger->committed);
+	log->saved = log->offsets;
 	log->events |= EVENT_OPENED;
 	log_mend_indexes(log);
 }
@@ -179,8 +180,8 @@ int log_delete_files(struct task *task, struct log *log)
 	task_wake_all(&log->queries_waiting);
 	while (log->holds)
 		task_wait(task);
-	for (uint64_t places = catalog_folders_of(catalog_of(log), log->name); result == 0 && places;
-	     places &= places - 1) {
+	for (uint64_t places = catalog_folders_of(catalog_of(log), log->name);
+	     result == 0 && places; places &= places - 1) {
 		struct volume *volume = &log->store->volumes[__builtin_ctzll(places)];
 
 		if (is_usable(volume))

@@ -131,7 +131,8 @@ static int seek_file(struct task *task, struct log *log, uint32_t index, struct 
 	int result = query_summarize(task, log, index);
 
 	if (result == 0)
-		result = index_seek(task, path.text, *files_summary(&log->files, segment), key, entry);
+		result = index_seek(task, path.text, *files_summary(&log->files, segment), key,
+				    entry);
 	return unless_interrupted(log, result);
 }
 

@@ -8,7 +8,10 @@
 #define READ_AHEAD_BYTES (4 * MIB)
 
 /* Results of a step, beside 0 to go on and a negative errno. */
-enum { WALK_FULL = 1, WALK_AT_END };
+enum {
+	WALK_FULL = 1,
+	WALK_AT_END
+};
 
 struct progress {
 	size_t size;

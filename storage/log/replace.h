@@ -10,9 +10,9 @@
 struct replacement {
 	uint64_t first_id, last_id; /* of the run's segments, as they were when it was read */
 	/*
-	 * The new segment's, from index_seal. It has the first one's base offset, and is written and
-	 * synced under NEW_SEGMENT_SUFFIX and NEW_INDEX_SUFFIX. Its aborted transactions must be
-	 * exactly those whose markers it still has.
+	 * The new segment's, from index_seal. It has the first one's base offset, and is written
+	 * and synced under NEW_SEGMENT_SUFFIX and NEW_INDEX_SUFFIX. Its aborted transactions must
+	 * be exactly those whose markers it still has.
 	 */
 	struct segment_summary summary;
 

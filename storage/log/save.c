@@ -29,10 +29,9 @@ static void end_save(struct log *log)
 }
 
 /* Returns the number by which operations that are waiting now will know this save. */
-static uint64_t update_ledger(struct log *log, uint8_t *partial)
+static uint64_t begin_save(struct log *log, uint8_t *partial)
 {
-	log->files.ledger->start = log->offsets.start;
-	log->files.ledger->committed = log->offsets.committed;
+	log->captured = log->offsets;
 	tail_copy_partial(&log->tail, log->tail.end, partial);
 	log_count_as_saved(log);
 	return log->captures++;
@@ -42,7 +41,7 @@ void log_capture(struct log *log)
 {
 	uint8_t partial[BLOCK_BYTES];
 
-	update_ledger(log, partial);
+	begin_save(log, partial);
 	log->capture = ledger_encode(log->files.ledger, partial);
 	log->capture_end = log->tail.end;
 	log->due = log_end_mark(log);
@@ -51,6 +50,7 @@ void log_capture(struct log *log)
 static void saved(struct log *log, uint64_t capture)
 {
 	log->store->counters.ledger_saves++;
+	log->saved = log->captured;
 	end_save(log);
 	list_for_each(link, &log->saves) {
 		struct log_op *op = CONTAINER_OF(link, struct log_op, link);
@@ -83,7 +83,7 @@ int log_save(struct task *task, struct log *log)
 int log_commit_files(struct task *task, struct log *log)
 {
 	uint8_t partial[BLOCK_BYTES];
-	uint64_t capture = update_ledger(log, partial);
+	uint64_t capture = begin_save(log, partial);
 	int result = files_commit(task, &log->files, partial);
 
 	if (result < 0)
@@ -103,9 +103,8 @@ int log_advance_start(struct log *log, int64_t offset, struct log_op *op)
 		return -ERANGE;
 	if (offset > log->offsets.start) {
 		log_set_start(log, offset);
-		log->changed = true;
 		log_review(log);
-	} else if (offset <= log->files.ledger->start && list_empty(&log->saves)) {
+	} else if (offset <= log->saved.start) {
 		return 0;
 	}
 	op->state = (void *)(uintptr_t)log->captures;
@@ -161,7 +160,7 @@ int log_close_files(struct task *task, struct log *log)
 
 	if (result < 0)
 		return result;
-	if (log->changed || log->offsets.committed != log->files.ledger->committed) {
+	if (!log_is_saved(log)) {
 		log->files.ledger->generation++;
 		log_want(log, JOB_COMMIT_FILES);
 	}

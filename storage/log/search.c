@@ -39,19 +39,21 @@ static int search_segment(struct task *task, struct log *log, uint32_t index, in
 	struct slice batch;
 	struct mark start;
 	int found = 0;
-	int result =
-		query_seek(task, log, index, (struct index_key){log->offsets.start, timestamp}, &start);
+	int result = query_seek(task, log, index, (struct index_key){log->offsets.start, timestamp},
+				&start);
 
 	if (result < 0)
 		return result;
 	result = query_scan_open(task, log, index, start, &scan);
-	while (result >= 0 && (greatest || !found) && (result = scan_next(&scan.scan, &batch)) > 0) {
+	while (result >= 0 && (greatest || !found) &&
+	       (result = scan_next(&scan.scan, &batch)) > 0) {
 		while (batch_max_timestamp(batch.data) >= timestamp &&
 		       (result = search_batch(log, batch, timestamp, search)) > 0) {
 			found = 1;
 			if (!greatest || search->found_timestamp == INT64_MAX)
 				break;
-			timestamp = MAX(search->found_timestamp + 1, batch_max_timestamp(batch.data));
+			timestamp =
+				MAX(search->found_timestamp + 1, batch_max_timestamp(batch.data));
 		}
 	}
 	start = (struct mark){scan.scan.next_offset, scan.scan.position};

@@ -76,7 +76,7 @@ struct log {
 	bool refused;		/* its owner is owed `writable` */
 	bool admitted;		/* it has waited its turn for pages */
 	bool given_up;		/* by its owner */
-	bool changed;		/* since the ledger was loaded */
+	bool changed;		/* since its generation began */
 	uint8_t events;
 	const struct log_handler *handler;
 	void *owner;
@@ -94,6 +94,7 @@ struct log {
 	struct slice capture; /* an encoded ledger, to be saved once `capture_end` is durable */
 	uint32_t capture_end;
 	uint64_t captures;
+	struct log_offsets captured, saved;
 	struct list saves; /* operations that wait for a save */
 	struct list cuts;
 	struct replacement *replacement;
@@ -119,6 +120,12 @@ struct log {
 static inline struct mark log_end_mark(const struct log *log)
 {
 	return (struct mark){log->offsets.end, log->tail.end};
+}
+
+static inline bool log_is_saved(const struct log *log)
+{
+	return !log->changed && log->offsets.start == log->saved.start &&
+	       log->offsets.committed == log->saved.committed;
 }
 
 static inline void log_poke(struct log *log)

@@ -46,8 +46,8 @@ static int write_blocks(struct task *task, struct log *log, int file, uint32_t t
 	struct tail *tail = &log->tail;
 
 	while (tail->written < to) {
-		unsigned count = tail_vectors(tail, MIN(to, tail->written + BYTES_PER_WRITE), vectors,
-					      VECTORS_PER_WRITE);
+		unsigned count = tail_vectors(tail, MIN(to, tail->written + BYTES_PER_WRITE),
+					      vectors, VECTORS_PER_WRITE);
 		size_t size = 0;
 
 		for (unsigned i = 0; i < count; i++)
@@ -58,7 +58,8 @@ static int write_blocks(struct task *task, struct log *log, int file, uint32_t t
 		int result = io_write_vectors(task, file, tail->written, vectors, count, flags);
 		if (result < 0)
 			return result;
-		*(flags & DISK_DURABLE ? &counters->bulk_bytes : &counters->write_back_bytes) += size;
+		*(flags & DISK_DURABLE ? &counters->bulk_bytes : &counters->write_back_bytes) +=
+			size;
 		tail_set_written(tail, tail->written + size);
 		log_set_stored(log, tail->written);
 		log_end_draining(log);
@@ -136,8 +137,8 @@ static int write_exact_end(struct task *task, struct log *log, int file, uint32_
 {
 	uint8_t *block = io_allocate_blocks(BLOCK_BYTES);
 	size_t size = ALIGN_UP(tail_copy_partial(&log->tail, end, block), BLOCK_BYTES);
-	int result = io_write(task, file, ALIGN_DOWN(end, BLOCK_BYTES), (struct slice){block, size},
-			      0);
+	int result =
+		io_write(task, file, ALIGN_DOWN(end, BLOCK_BYTES), (struct slice){block, size}, 0);
 
 	free(block);
 	log->unsynced = true;

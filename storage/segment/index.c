@@ -195,7 +195,8 @@ static int write_pages(struct task *task, const struct index_builder *builder, i
 		envelope_end(&writer, PAGE_MAGIC);
 	}
 
-	int result = io_write(task, file, page_position(first_page), (struct slice){pages, size}, 0);
+	int result =
+		io_write(task, file, page_position(first_page), (struct slice){pages, size}, 0);
 	free(pages);
 	return result;
 }
@@ -229,7 +230,8 @@ int index_write_pages(struct task *task, struct index_builder *builder, const ch
 static int write_seal(struct task *task, const struct index_builder *builder, int file,
 		      const struct segment_summary *sealed)
 {
-	size_t size = ENVELOPE_BYTES + SUMMARY_BYTES + (size_t)sealed->aborted_count * ABORTED_BYTES;
+	size_t size =
+		ENVELOPE_BYTES + SUMMARY_BYTES + (size_t)sealed->aborted_count * ABORTED_BYTES;
 	uint8_t *space = must_allocate(size, 1);
 	struct writer writer = envelope_begin(space, size);
 	int result = 0;

@@ -35,9 +35,9 @@ struct segment_summary {
 	int64_t end_offset;
 	int64_t first_timestamp; /* the first batch's greatest; NO_TIMESTAMP if none has one */
 	int64_t max_timestamp;
-	int64_t began_ms;  /* by the wall clock, for batches that have no timestamps */
-	int64_t sealed_ms; /* likewise */
-	int64_t open_from; /* no transaction that starts below this ends in a later segment */
+	int64_t began_ms;   /* by the wall clock, for batches that have no timestamps */
+	int64_t sealed_ms;  /* likewise */
+	int64_t open_from;  /* no transaction that starts below this ends in a later segment */
 	int64_t cleaned_ms; /* when compaction wrote it, or 0 */
 	uint32_t size;
 	uint32_t page_count;

@@ -31,6 +31,7 @@ struct block_request {
 	uint32_t size;	   /* the file's bytes below this are final */
 };
 
-/* Gives what is contiguous from the position, until the task next waits. -EBADMSG if it is short. */
+/* Gives what is contiguous from the position, until the task next waits. -EBADMSG if it is short.
+ */
 int block_cache_read(struct task *task, struct block_cache *cache,
 		     const struct block_request *request, struct piece *piece) MUST_USE;

@@ -25,7 +25,8 @@ static void begin_closing(struct open_file *file)
 	link_remove(&file->idle);
 	files->count--;
 	files->closing++;
-	file->closing = (struct disk_op){closed, DISK_CLOSE, DISK_MAYBE_REMOVED, .file = file->file};
+	file->closing =
+		(struct disk_op){closed, DISK_CLOSE, DISK_MAYBE_REMOVED, .file = file->file};
 	files->disk->submit(files->disk, &file->closing);
 }
 
@@ -39,8 +40,9 @@ static int open_segment(struct task *task, struct open_files *files, const struc
 			struct segment *segment)
 {
 	struct path path = files_path(owner, segment->base_offset, SEGMENT_SUFFIX);
-	int descriptor = io_open(task, path.text,
-				 DISK_DIRECT | (segment == files_active(owner) ? DISK_WRITABLE : 0));
+	int descriptor =
+		io_open(task, path.text,
+			DISK_DIRECT | (segment == files_active(owner) ? DISK_WRITABLE : 0));
 
 	if (descriptor < 0)
 		return descriptor;

@@ -1,4 +1,5 @@
-/* Segment files that a shard keeps open. Past a limit, those not in use are closed, oldest first. */
+/* Segment files that a shard keeps open. Past a limit, those not in use are closed, oldest first.
+ */
 #pragma once
 
 #include "storage/files/files.h"

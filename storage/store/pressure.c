@@ -64,7 +64,8 @@ unsigned store_relieve_pages(struct store *store)
 	for (unsigned i = 0; i < HOLDERS_PER_TURN; i++, work++) {
 		work += wake_waiters(store);
 
-		struct link *link = count_draining(store) < DRAINS_AT_ONCE ? next_holder(store) : NULL;
+		struct link *link =
+			count_draining(store) < DRAINS_AT_ONCE ? next_holder(store) : NULL;
 		if (!link)
 			break;
 

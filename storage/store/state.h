@@ -14,8 +14,8 @@ struct store {
 	struct store_tuning tuning;
 	struct page_pools pages;
 	size_t largest_append;
-	struct list waiters; /* logs that wait for pages, in order */
-	struct list poked;   /* logs with callbacks to run, or that may have work to start */
+	struct list waiters;  /* logs that wait for pages, in order */
+	struct list poked;    /* logs with callbacks to run, or that may have work to start */
 	struct list finished; /* operations with a result to deliver */
 
 	/* Logs with appends that their saved ledgers lack, oldest first. */

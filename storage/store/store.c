@@ -131,8 +131,8 @@ static void share_descriptors(struct store *store)
 static struct store *allocate_store(const struct store_options *options)
 {
 	struct store *store = must_allocate(1, sizeof(*store));
-	struct list *lists[] = {&store->waiters, &store->poked,	    &store->finished,
-				&store->unsaved, &store->reviewing, &store->logs,
+	struct list *lists[] = {&store->waiters,      &store->poked,	 &store->finished,
+				&store->unsaved,      &store->reviewing, &store->logs,
 				&store->producers.all};
 	struct random seeder = {options->folders->seed +
 				atomic_fetch_add(&options->folders->stores_made, 1)};
@@ -143,8 +143,9 @@ static struct store *allocate_store(const struct store_options *options)
 	store->clock = options->clock;
 	store->folders = options->folders;
 	store->disk = options->disk;
-	store->tuning = options->tuning ? *options->tuning
-					: store_tuning_for(options->memory_bytes, options->shard_count);
+	store->tuning = options->tuning
+				? *options->tuning
+				: store_tuning_for(options->memory_bytes, options->shard_count);
 	store->random.state = random_next(&seeder);
 	store->producers.limit = store->tuning.producer_limit;
 	store->producers.evictions = &store->counters.producers_evicted;

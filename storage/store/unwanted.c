@@ -81,6 +81,11 @@ void store_delete_unwanted(struct store *store,
 {
 	struct purge *purge = must_allocate(1, sizeof(*purge));
 
-	*purge = (struct purge){{.run = purge_all, .finished = purge_finished}, store, unwanted, .context = context};
+	*purge = (struct purge){
+		.task = {.run = purge_all, .finished = purge_finished},
+		.store = store,
+		.unwanted = unwanted,
+		.context = context,
+	};
 	task_start(&purge->task, &store->upkeep);
 }

@@ -38,7 +38,8 @@ void volume_note_error(struct volume *volume, const char *doing, int error)
 
 static int64_t reserve_of(const struct disk_space *space)
 {
-	return (int64_t)MIN(MAX(space->total_bytes / RESERVE_SHARE, LEAST_RESERVE), LARGEST_RESERVE);
+	return (int64_t)MIN(MAX(space->total_bytes / RESERVE_SHARE, LEAST_RESERVE),
+			    LARGEST_RESERVE);
 }
 
 /* Each shard takes the others to have as much unwritten as it has, and leaves them their shares. */
@@ -119,7 +120,8 @@ int volume_refuse(struct volume *volume, struct log *log)
 		return -EAGAIN;
 	}
 	if (!volume->refusing)
-		logger_warn("%s has only %" PRIu64 " MiB free; refusing records until there is more",
+		logger_warn("%s has only %" PRIu64
+			    " MiB free; refusing records until there is more",
 			    volume->folder->path, volume->space.free_bytes / MIB);
 	volume->refusing = true;
 	volume->store->counters.space_refusals++;
@@ -131,8 +133,8 @@ static void remove_deleted(struct task *task)
 {
 	struct volume *volume = CONTAINER_OF(task, struct volume, remover);
 
-	for (size_t i = 0; i < volume->deleted.count && !volume->failed &&
-			   !store_out_of_patience(volume->store);
+	for (size_t i = 0;
+	     i < volume->deleted.count && !volume->failed && !store_out_of_patience(volume->store);
 	     i++) {
 		struct path path = path_join(volume->folder->path, volume->deleted.entries[i].name);
 		int result = io_remove_tree(task, path.text);
@@ -203,8 +205,8 @@ int volume_init(struct volume *volume, struct store *store, unsigned index, stru
 		.folder = folder,
 		.index = index,
 		.failed = folder_failed(folder),
-		.monitor = {monitor, monitor_finished},
-		.remover = {remove_deleted},
+		.monitor = {.run = monitor, .finished = monitor_finished},
+		.remover = {.run = remove_deleted},
 	};
 	list_init(&volume->waiters);
 
