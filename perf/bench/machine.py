@@ -24,6 +24,7 @@ def describe(data_folder: Path, binary: Path, with_kafka: bool) -> dict[str, str
         "Date": time.strftime("%Y-%m-%d %H:%M %Z"),
         "Machine": f"{processor}, {os.cpu_count()} cores, {memory / 2**30:.0f} GiB",
         "System": f"Linux {platform.release()}, {' on '.join(disk)}",
+        "Load average before": f"{os.getloadavg()[0]:.1f}",
         "Millrace": f"{run([binary, 'version']).split()[-1]} {commit}".strip(),
     }
     if with_kafka:

@@ -44,9 +44,10 @@ static void insert_heads(struct request *request, const struct byte_vector *enve
 	const struct payload *payload = request->payload;
 	size_t batch_size = payload_batch_size(payload);
 	size_t length_size = wire_bytes_size(batch_size, flexible) - batch_size;
+	size_t body_room = request->lends ? 0 : payload->body_size;
 	size_t copied = 0;
 
-	request->size = envelope->size + request->slot_count * payload->head_size;
+	request->size = envelope->size + request->slot_count * (payload->head_size + body_room);
 	request->bytes = must_allocate(1, request->size);
 
 	struct writer writer = writer_of(request->bytes, request->size);
@@ -59,6 +60,7 @@ static void insert_heads(struct request *request, const struct byte_vector *enve
 		slot->head_position = writer_bytes(&writer).size;
 		slot->index_position = slot->head_position - length_size - sizeof(int32_t);
 		write_raw(&writer, (struct slice){payload->head, payload->head_size});
+		writer_claim(&writer, body_room);
 	}
 	write_raw(&writer, (struct slice){envelope->data + copied, envelope->size - copied});
 }
@@ -72,6 +74,7 @@ bool request_shape(struct request *request, const struct connection *connection,
 	request_destroy(request);
 	request->payload = payload;
 	request->slot_count = slot_count;
+	request->lends = payload->body_size >= SMALLEST_LOAN;
 	request->slots = must_allocate(slot_count, sizeof(*request->slots));
 	encode_envelope(request, connection, cluster, topic, &envelope);
 	if (envelope.size == 0) {
@@ -93,7 +96,7 @@ void request_destroy(struct request *request)
 
 static uint32_t piece_count(const struct request *request)
 {
-	return 2 * request->slot_count + 1;
+	return request->lends ? 2 * request->slot_count + 1 : 1;
 }
 
 /* Its buffer is NULL if it is to be copied. */
@@ -105,11 +108,10 @@ static struct loan piece_at(const struct request *request, uint32_t piece)
 	if (piece % 2) {
 		const struct body *body = request->slots[slot].body;
 
-		return (struct loan){payload->body_size >= SMALLEST_LOAN ? body->buffer : NULL,
-				     body->data, payload->body_size};
+		return (struct loan){body->buffer, body->data, payload->body_size};
 	}
 	size_t start = slot ? request->slots[slot - 1].head_position + payload->head_size : 0;
-	size_t end = slot < request->slot_count
+	size_t end = piece + 1 < piece_count(request)
 			     ? request->slots[slot].head_position + payload->head_size
 			     : request->size;
 	return (struct loan){NULL, request->bytes + start, end - start};

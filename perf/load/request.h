@@ -1,6 +1,6 @@
 /*
- * A Produce request that is encoded once, and then patched in place for each use. Its own bytes
- * hold everything but the batches' bodies, which are written from the payload's stock.
+ * A Produce request that is encoded once, and then patched in place for each use. Small bodies are
+ * copied into it, so that it leaves in one write. Large ones are lent from the payload's stock.
  */
 #pragma once
 
@@ -18,8 +18,9 @@ struct request {
 	size_t size;
 	struct request_slot *slots;
 	uint32_t slot_count;
+	bool lends;
 
-	/* Pieces alternate: own bytes, a body, own bytes, ... and own bytes last. */
+	/* When it lends, pieces alternate: own bytes, a body, ... and own bytes last. */
 	uint32_t pieces_left;
 	size_t piece_written;
 };
@@ -38,6 +39,9 @@ static inline void request_fill(struct request *request, uint32_t index,
 	store_be32(request->bytes + slot->index_position, name->partition);
 	slot->body = payload_fill(request->payload, name, wall_ms, stamp_ns,
 				  request->bytes + slot->head_position);
+	if (!request->lends)
+		memcpy(request->bytes + slot->head_position + request->payload->head_size,
+		       slot->body->data, request->payload->body_size);
 }
 
 /* Starts writing it, once every slot is filled. */
