@@ -80,6 +80,7 @@ struct tcp_recovery {
 	struct cubic before_episode;
 
 	bool probing, probe_resent; /* a tail loss probe, up to probe_end, has no verdict yet */
+	bool hole_probed;	    /* in fast recovery, since SND.UNA last moved */
 	uint8_t reorder_steps, reorder_life;
 	uint32_t probe_end;
 	uint64_t reorder_raised_ns;

@@ -258,19 +258,26 @@ static enum tcp_output_result send_data(struct tcp_connection *connection)
 	return OUTPUT_MORE;
 }
 
-/* RFC 8985, 7.3: one new segment if the peer has room for it, or else the last one again. */
+/* In recovery, the first hole. Otherwise new data, or else the last again (RFC 8985, 7.3). */
+static struct tcp_range loss_probe_range(struct tcp_connection *connection)
+{
+	struct scoreboard *board = &connection->sender.board;
+	struct tcp_range fresh = fit_window(&connection->sender, unsent(connection));
+	uint32_t size = MIN(scoreboard_outstanding(board), connection->sender.mss);
+
+	if (connection->recovery.phase != PHASE_OPEN)
+		return (struct tcp_range){board->start, board->runs[0].end};
+	if (fresh.start != fresh.end && scoreboard_reserve(board))
+		return fresh;
+	return (struct tcp_range){board->end - size, board->end};
+}
+
 static bool send_loss_probe(struct tcp_connection *connection)
 {
-	struct tcp_sender *sender = &connection->sender;
-	struct tcp_range range = fit_window(sender, unsent(connection));
-	bool again = range.start == range.end || !scoreboard_reserve(&sender->board);
+	struct tcp_range range = loss_probe_range(connection);
+	bool again = range.start != connection->sender.board.end;
 
-	if (again) {
-		uint32_t size = MIN(scoreboard_outstanding(&sender->board), sender->mss);
-
-		range = (struct tcp_range){sender->board.end - size, sender->board.end};
-	}
-	range.end = earlier(range.end, range.start + sender->mss);
+	range.end = earlier(range.end, range.start + connection->sender.mss);
 	if ((again ? send_again(connection, range) : send_new(connection, range)) == 0)
 		return false;
 	recovery_probed(connection, again);

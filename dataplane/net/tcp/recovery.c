@@ -272,18 +272,32 @@ static void grow_window(struct tcp_connection *connection, uint32_t delivered)
 	recovery->window_limited = before(sender->board.start, recovery->limited_end);
 }
 
+/*
+ * RFC 8985 probes only outside recovery. But there the last ACK or the retransmission itself may be
+ * lost too, and on a short path the timeout costs a thousand round trips. So it gets one probe.
+ */
+static bool may_probe(const struct tcp_connection *connection)
+{
+	const struct scoreboard *board = &connection->sender.board;
+	const struct tcp_recovery *recovery = &connection->recovery;
+
+	if (!connection->sacks || connection->sender.rtt.smoothed_ns == 0)
+		return false;
+	if (recovery->phase == PHASE_FAST_RECOVERY)
+		return !recovery->hole_probed && !board->runs[0].sacked;
+	return recovery->phase == PHASE_OPEN && board->sacked_bytes == 0 &&
+	       !(recovery->probing && before(board->start, recovery->probe_end));
+}
+
 /* RFC 8985, 7.2. */
 static void schedule_loss_probe(struct tcp_connection *connection)
 {
 	const struct tcp_sender *sender = &connection->sender;
-	const struct tcp_recovery *recovery = &connection->recovery;
 	bool may_be_delayed = scoreboard_outstanding(&sender->board) <= sender->mss;
 	uint64_t due_ns = tcp_now(connection) + 2 * sender->rtt.smoothed_ns +
 			  (may_be_delayed ? PEER_ACK_DELAY_NS : PROBE_MARGIN_NS);
 
-	if (connection->sacks && recovery->phase == PHASE_OPEN && sender->rtt.smoothed_ns > 0 &&
-	    sender->board.sacked_bytes == 0 &&
-	    !(recovery->probing && before(sender->board.start, recovery->probe_end)))
+	if (may_probe(connection))
 		deadline_set_at(connection, DEADLINE_LOSS_PROBE,
 				MIN(due_ns, connection->deadlines_ns[DEADLINE_RETRANSMIT]));
 	else
@@ -293,7 +307,7 @@ static void schedule_loss_probe(struct tcp_connection *connection)
 static void note_progress(struct tcp_connection *connection)
 {
 	connection->sender.progress_ns = tcp_now(connection);
-	connection->sender.loss_probe_due = false;
+	connection->sender.loss_probe_due = connection->recovery.hole_probed = false;
 	if (scoreboard_outstanding(&connection->sender.board) > 0) {
 		deadline_restart_retransmit(connection);
 		schedule_loss_probe(connection);
@@ -420,14 +434,21 @@ void recovery_resent(struct tcp_connection *connection, struct tcp_range range)
 	}
 	recovery->unexplained += range.end - range.start;
 	recovery->sent += range.end - range.start;
+	schedule_loss_probe(connection);
 }
 
 void recovery_probed(struct tcp_connection *connection, bool resent)
 {
+	struct tcp_recovery *recovery = &connection->recovery;
+
 	connection->stack->counters.loss_probes++;
 	connection->sender.loss_probe_due = false;
-	connection->recovery.probing = true;
-	connection->recovery.probe_resent = resent;
-	connection->recovery.probe_end = connection->sender.board.end;
 	deadline_clear(connection, DEADLINE_LOSS_PROBE);
+	if (recovery->phase != PHASE_OPEN) {
+		recovery->hole_probed = true;
+		return;
+	}
+	recovery->probing = true;
+	recovery->probe_resent = resent;
+	recovery->probe_end = connection->sender.board.end;
 }

@@ -121,6 +121,19 @@ static void test_a_lost_retransmission_is_found_without_a_timeout(void **state U
 	assert_int_equal(COUNTER(timeouts), 0);
 }
 
+static void test_a_recovery_that_goes_quiet_gets_one_probe_before_the_timeout(void **state UNUSED)
+{
+	send_segments(WITH_SACK, 5);
+	wait_ms(RTT_MS);
+	SEND(ACK, 1, 1, .sacks = {{1001, 5001}});
+	EXPECT_RUN(1, 1);
+	assert_int_equal(ms_until_output(), 2 * RTT_MS + 1);
+	EXPECT_RUN(1, 1);
+	assert_int_equal(COUNTER(timeouts), 0);
+	assert_int_equal(ms_until_output(), RTO_MS);
+	assert_int_equal(COUNTER(timeouts), 1);
+}
+
 static void test_a_probe_uncovers_a_lost_tail(void **state UNUSED)
 {
 	send_segments(WITH_SACK, 4);
@@ -207,6 +220,8 @@ static void test_sacked_data_that_the_peer_drops_is_sent_again(void **state UNUS
 	peer_acks(1001);
 	assert_int_equal(ms_until_output(), RTO_MS);
 	EXPECT_RUN(1001, 1);
+	peer_acks(2001);
+	EXPECT_RUN(2001, 2);
 }
 
 static void test_without_sack_duplicates_and_partial_acks_find_the_holes(void **state UNUSED)
@@ -270,6 +285,7 @@ int main(void)
 		SCRIPT(test_one_sacked_segment_waits_a_quarter_of_a_round_trip),
 		SCRIPT(test_reordering_is_not_loss_and_is_remembered),
 		SCRIPT(test_a_lost_retransmission_is_found_without_a_timeout),
+		SCRIPT(test_a_recovery_that_goes_quiet_gets_one_probe_before_the_timeout),
 		SCRIPT(test_a_probe_uncovers_a_lost_tail),
 		SCRIPT(test_a_probe_prefers_new_data),
 		SCRIPT(test_a_lone_segment_is_probed_after_the_peers_ack_delay),
