@@ -88,6 +88,12 @@ void store_delete_unwanted(struct store *store,
 			   bool (*unwanted)(void *context, struct uuid topic_id, int32_t partition),
 			   void *context);
 
+/*
+ * True until every log_delete and store_delete_unwanted of this store is durable, and for good once
+ * one may have missed something, as when a log folder is offline.
+ */
+bool store_deleting(const struct store *store);
+
 /* Whether a synced write is out, so that an idle loop should yield its core. */
 bool store_syncing(const struct store *store);
 

@@ -117,6 +117,7 @@ void log_close(struct log *log)
 
 void log_delete(struct log *log)
 {
+	log->store->deletions++;
 	log->given_up = true;
 	link_remove(&log->dirty);
 	cancel_waits(log, -ECANCELED);

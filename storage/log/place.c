@@ -169,7 +169,10 @@ static int delete_if_ours(struct task *task, struct log *log, struct volume *vol
 		return volume_delete(task, volume, log->name);
 	if (result == -ENOENT)
 		return volume_delete(task, volume, log->name);
-	return io_shortage(result) ? result : 0;
+	if (io_shortage(result))
+		return result;
+	log->store->deletion_missed |= result < 0;
+	return 0;
 }
 
 int log_delete_files(struct task *task, struct log *log)
@@ -191,6 +194,7 @@ int log_delete_files(struct task *task, struct log *log)
 			result = -EIO;
 	}
 	if (result == 0) {
+		log->store->deletions--;
 		log->wants = 0;
 		log->error = -ECANCELED;
 	}

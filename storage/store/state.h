@@ -46,6 +46,8 @@ struct store {
 	struct list reviewing; /* logs that this pass of retention has yet to look at */
 	size_t log_count;
 	struct timer tick, review;
+	size_t deletions; /* that are not yet durable */
+	bool deletion_missed;
 	bool stopping;
 	uint64_t stop_began_ns;
 };

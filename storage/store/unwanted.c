@@ -46,6 +46,7 @@ static int purge_entry(struct task *task, size_t index, void *context)
 
 	int result = purge_folder(task, purge, name);
 	catalog_release(catalog, name);
+	purge->store->deletion_missed |= result < 0;
 	if (result < 0)
 		logger_warn("cannot examine or delete %s/%s: %s", purge->volume->folder->path, name,
 			    strerror(-result));
@@ -63,8 +64,10 @@ static void purge_all(struct task *task)
 	for (unsigned i = 0; i < store->volume_count; i++) {
 		purge->volume = &store->volumes[i];
 		if (purge->volume->failed ||
-		    io_list(task, purge->volume->folder->path, &purge->listing) < 0)
+		    io_list(task, purge->volume->folder->path, &purge->listing) < 0) {
+			store->deletion_missed = true;
 			continue;
+		}
 		task_fan_out(task, purge->listing.count, FOLDERS_AT_ONCE, purge_entry, purge);
 		disk_listing_free(&purge->listing);
 	}
@@ -72,7 +75,11 @@ static void purge_all(struct task *task)
 
 static void purge_finished(struct task *task)
 {
-	free(CONTAINER_OF(task, struct purge, task));
+	struct purge *purge = CONTAINER_OF(task, struct purge, task);
+
+	purge->store->deletion_missed |= purge->store->stopping;
+	purge->store->deletions--;
+	free(purge);
 }
 
 void store_delete_unwanted(struct store *store,
@@ -87,5 +94,14 @@ void store_delete_unwanted(struct store *store,
 		.unwanted = unwanted,
 		.context = context,
 	};
+	store->deletions++;
 	task_start(&purge->task, &store->upkeep);
+}
+
+bool store_deleting(const struct store *store)
+{
+	for (unsigned i = 0; i < store->volume_count; i++)
+		if (folder_failed(store->volumes[i].folder))
+			return true;
+	return store->deletions > 0 || store->deletion_missed;
 }

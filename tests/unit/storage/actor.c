@@ -174,8 +174,8 @@ static void searched(struct log_op *op, int result)
 	actor->seek.out = false;
 	expect(actor, result == 0 || is_excusable(result), "a search met damage");
 	/* The answer is sure only if retention has not passed it since. */
-	if (result == 0 && actor->seek.offset >= actor->model.start_ceiling &&
-	    actor->owner.offsets && actor->seek.offset >= actor->owner.offsets->start)
+	if (result == 0 && actor->owner.offsets &&
+	    actor->seek.offset >= actor->owner.offsets->start)
 		expect(actor, found == actor->seek.offset, "a search found the wrong record");
 }
 
@@ -278,15 +278,17 @@ static void begin_cut(struct actor *actor)
 	if (actor->owner.config.retention_bytes >= 0)
 		lowest = offsets->committed;
 	actor->cut_op.done = was_cut;
-	actor->cut_in_doubt = true;
 	actor->cut_restarts = pick(actor, 5) == 0;
+	if (!actor->cut_restarts && lowest == offsets->end)
+		return;
+	actor->cut_in_doubt = true;
 	if (actor->cut_restarts) {
 		actor->cut.offset = offsets->end + 1 + (int64_t)pick(actor, 100);
 		run_op(&actor->cut, &actor->cut_op,
 		       log_restart_at(log, actor->cut.offset, &actor->cut_op));
 		return;
 	}
-	actor->cut.offset = pick_offset(actor, lowest, offsets->end);
+	actor->cut.offset = pick_offset(actor, lowest, offsets->end - 1);
 	model->promised = MIN(model->promised, model_lowest_end(model, actor->cut.offset));
 	run_op(&actor->cut, &actor->cut_op, log_truncate(log, actor->cut.offset, &actor->cut_op));
 }
@@ -369,8 +371,11 @@ void actor_observe(struct actor *actor)
 		adopt(actor);
 	actor->checked = true;
 	actor->reborn = false;
+	/* Retention may be at work out of sight, as the log closes, but only below this. */
 	if (!(actor->cut_in_doubt && actor->cut_restarts))
-		model->start_ceiling = MAX(model->start_ceiling, owner->offsets->start);
+		model->start_ceiling = MAX(model->start_ceiling, owner->config.retention_bytes >= 0
+									 ? owner->offsets->committed
+									 : owner->offsets->start);
 	if (!actor->cut_in_doubt)
 		model->promised = MAX(model->promised, owner->config.write_caching
 							       ? owner->log->durable.offset

@@ -4,6 +4,7 @@
  * Each *life* of the broker ends in a power cut, a kill, a failure or a clean stop.
  */
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "base/logger.h"
 #include "tests/unit/storage/actor.h"
@@ -303,6 +304,9 @@ int main(void)
 		cmocka_unit_test(test_taking_out_any_kind_of_sync_is_noticed),
 	};
 
+	/* Each life would otherwise spend most of its time faulting fresh memory in. */
+	mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+	mallopt(M_MMAP_THRESHOLD, 16 * MIB);
 	if (!getenv("MILLRACE_SEED") || getenv("MILLRACE_SEEDS"))
 		logger_set_level(LOGGER_OFF);
 	/* With a seed given, only the test that takes one runs. */
