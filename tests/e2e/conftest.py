@@ -16,8 +16,10 @@ def pytest_generate_tests(metafunc):
     if "layout" not in metafunc.fixturenames:
         return
     marker = metafunc.definition.get_closest_marker("layouts")
-    names = metafunc.config.getoption("layout") or (marker.args if marker else layouts.DEFAULT)
-    chosen = [layouts.ALL[name] for name in names]
+    chosen = [layouts.ALL[name] for name in (marker.args if marker else layouts.DEFAULT)]
+    if asked := metafunc.config.getoption("layout"):
+        paths = {layout.path for layout in chosen}
+        chosen = [layouts.ALL[name] for name in asked if layouts.ALL[name].path in paths]
     if metafunc.config.getoption("broker") == "kafka":
         chosen = [layouts.KAFKA]
     metafunc.parametrize("layout", chosen, ids=str, indirect=True)
