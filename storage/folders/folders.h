@@ -26,6 +26,7 @@ struct folder {
 	int lock; /* -1 if it is not held */
 	bool stopped_cleanly;
 	bool is_new;
+	bool in_use;	  /* it durably has a stamp, or once had */
 	bool unavailable; /* since the start, so nobody knows which logs it has */
 	atomic_bool failed;
 	struct disk_listing deleted; /* folders whose removal the last run did not finish */

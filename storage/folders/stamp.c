@@ -112,7 +112,7 @@ int stamp_write(struct task *task, const struct folders *folders, const struct f
 
 	/* A new folder is listed only once it has its own stamp, or it would look lost. */
 	for (unsigned i = 0; i < folders->log_count; i++)
-		if (!folders->all[i].is_new || !uuid_is_zero(folders->all[i].id))
+		if (folders->all[i].in_use)
 			size += snprintf(text + size, STAMP_BYTES_LIMIT - size,
 					 LOG_FOLDER_KEY "=%s\n", folders->all[i].path);
 

@@ -38,27 +38,48 @@ static int disk_error(struct start *start, int result, const char *doing, const 
 			 path, strerror(-result));
 }
 
-/* Makes the folder and those above it, durably. */
+/* False for "/" and ".". */
+static bool go_up(struct path *path)
+{
+	char *slash = strrchr(path->text, '/');
+
+	if (strcmp(path->text, "/") == 0 || strcmp(path->text, ".") == 0)
+		return false;
+	if (slash)
+		slash[slash == path->text] = '\0';
+	else
+		memcpy(path->text, ".", sizeof("."));
+	return true;
+}
+
+static struct path path_of(const char *text)
+{
+	struct path path;
+
+	memcpy(path.text, text, strlen(text) + 1);
+	return path;
+}
+
 static int make_folders(struct task *task, const char *path)
 {
-	struct path parent = path_join(path, "");
-	int file = io_open(task, path, DISK_FOLDER);
+	struct path above = path_of(path);
+	int result = io_make_folder(task, path);
 
-	if (file >= 0)
-		io_close(task, file);
-	if (file != -ENOENT)
-		return MIN(file, 0);
-	parent.text[strlen(path)] = '\0';
+	if (result != -ENOENT || !go_up(&above))
+		return result;
+	result = make_folders(task, above.text);
+	return result < 0 ? result : io_make_folder(task, path);
+}
 
-	char *slash = strrchr(parent.text, '/');
-	if (slash)
-		slash[slash == parent.text] = '\0';
+/* An earlier start may have made any of them and died. One that we cannot sync is not of those. */
+static int sync_folders_above(struct task *task, const char *path)
+{
+	struct path above = path_of(path);
+	int result = go_up(&above) ? io_sync_folder(task, above.text) : 0;
 
-	const char *above = slash ? parent.text : ".";
-	int result = slash ? make_folders(task, above) : 0;
-	if (result == 0)
-		result = io_make_folder(task, path);
-	return result < 0 ? result : io_sync_folder(task, above);
+	while (result == 0 && go_up(&above) && io_sync_folder(task, above.text) == 0)
+		continue;
+	return result == -EACCES ? 0 : result;
 }
 
 static int lock_folder(struct start *start, struct folder *folder)
@@ -140,7 +161,7 @@ static int check_blank(struct start *start, struct folder *folder, const struct 
 				 "%s holds partitions, such as %s, but no " STAMP_NAME
 				 "; restore that file, or set log.dirs to an empty folder",
 				 folder->path, survey->a_partition);
-	if (was_in_use(start, folder) && !disk_listing_find(&survey->listing, REPLACED_NAME))
+	if (folder->in_use && !disk_listing_find(&survey->listing, REPLACED_NAME))
 		return error_set(start->error, -ENOENT,
 				 "%s held data and is now empty; mount its disk or, if that was "
 				 "replaced, create a file in it named \"" REPLACED_NAME "\"",
@@ -196,23 +217,30 @@ static int check_metadata(struct start *start)
 	return 0;
 }
 
+/* Afterwards the folder durably has a stamp, so the others' stamps may list it. */
 static int stamp_new(struct start *start, struct folder *folder, struct survey *survey)
 {
 	/* The id is also the node's in the quorum, where one that has forgotten must not vote. */
-	if (survey->stamped && !(folder == start->folders->metadata && start->lost_metadata))
-		return 0;
-	folder->id = uuid_random();
+	bool keeps_id =
+		survey->stamped && !(folder == start->folders->metadata && start->lost_metadata);
+	int result = keeps_id ? io_sync_folder(start->task, folder->path)
+			      : sync_folders_above(start->task, folder->path);
+	bool was_listed = folder->in_use;
 
-	int result = stamp_write(start->task, start->folders, folder);
-	if (result < 0 && folder->is_new)
-		folder->id = (struct uuid){{0}};
+	folder->in_use = true;
+	if (result == 0 && !keeps_id) {
+		folder->id = uuid_random();
+		result = stamp_write(start->task, start->folders, folder);
+	}
+	folder->in_use = was_listed || result == 0;
 	return result < 0 ? disk_error(start, result, "stamp", folder->path) : 0;
 }
 
 static bool stamp_is_current(const struct folders *folders, const struct survey *survey)
 {
 	for (unsigned i = 0; survey->stamped && i < folders->log_count; i++)
-		if (!stamp_lists_log_folder(&survey->stamp, folders->all[i].path))
+		if (folders->all[i].in_use &&
+		    !stamp_lists_log_folder(&survey->stamp, folders->all[i].path))
 			return false;
 	return survey->stamped ? uuid_equal(survey->stamp.cluster_id, folders->cluster_id)
 			       : folders->count == 1;
@@ -314,6 +342,8 @@ int folders_start(struct task *task, struct folders *folders, const struct clock
 		clock_update(&start.clock);
 
 	int result = for_each_folder(&start, survey_folder);
+	for (unsigned i = 0; i < folders->log_count; i++)
+		folders->all[i].in_use = was_in_use(&start, &folders->all[i]);
 	if (result == 0)
 		result = for_each_folder(&start, check_stamp);
 	if (result == 0)
