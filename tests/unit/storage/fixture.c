@@ -113,7 +113,8 @@ static struct slice filler(int64_t offset, size_t value_bytes)
 
 void commit_all(struct owner *owner)
 {
-	for (unsigned turns = 0; owner->acknowledged < owner->offsets->end && !owner->error;)
+	for (unsigned turns = 0;
+	     MIN(owner->acknowledged, owner->offsets->safe) < owner->offsets->end && !owner->error;)
 		turn_patiently(owner->rig, &turns);
 	assert_int_equal(owner->error, 0);
 	log_set_committed(owner->log, owner->offsets->end);

@@ -10,7 +10,7 @@ unit_tests += {
   },
 }
 
-foreach name : ['real_disk']
+foreach name : ['commit', 'damage', 'folders', 'log', 'producers', 'real_disk', 'retention']
   unit_tests += {
     'storage_' + name: {
       'sources': files(name + '_test.c', 'fixture.c'),
