@@ -10,7 +10,11 @@
 #define NO_COORDINATOR SLICE("This broker serves neither consumer groups nor transactions.")
 #define NO_SUCH_KEY_TYPE SLICE("The key type is not a group, a transaction or a share group.")
 
-enum key_type { KEY_GROUP, KEY_TRANSACTION, KEY_SHARE };
+enum key_type {
+	KEY_GROUP,
+	KEY_TRANSACTION,
+	KEY_SHARE
+};
 
 #define FIRST_SHARE_VERSION 6
 

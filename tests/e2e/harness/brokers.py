@@ -81,7 +81,7 @@ class Broker:
         return "".join(texts)[-20_000:]
 
     def memory_use(self, figure):
-        """In bytes: VmRSS is resident now, VmHWM at its peak, and VmData is all that is writable."""
+        """In bytes: VmRSS is resident now, VmHWM at its peak, and VmData all that is writable."""
         status = Path(f"/proc/{self.node.server.pid}/status").read_text()
         return int(re.search(rf"{figure}:\s*(\d+) kB", status)[1]) * 1024
 
