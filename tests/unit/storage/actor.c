@@ -1,6 +1,9 @@
 #include "tests/unit/storage/actor.h"
 
 #include <errno.h>
+#include <inttypes.h>
+
+#include "base/logger.h"
 
 #define PRODUCERS 4
 #define FIRST_TRANSACTIONAL 3
@@ -15,8 +18,21 @@ static int64_t pick_offset(struct actor *actor, int64_t low, int64_t high)
 	return low + (int64_t)pick(actor, high - low + 1);
 }
 
+/* Shown when one seed is run alone. */
+static void trace(const struct actor *actor, const char *what, int64_t value)
+{
+	const struct log_offsets *offsets = actor->owner.offsets;
+
+	logger_info("topic-%d: %s %" PRId64 "; it has %" PRId64 " to %" PRId64 ", and %" PRId64
+		    " is promised",
+		    actor->owner.name.partition, what, value, offsets ? offsets->start : -1,
+		    offsets ? offsets->end : -1, actor->model.promised);
+}
+
 static void note(struct actor *actor, const char *failure)
 {
+	if (failure)
+		trace(actor, failure, actor->gathering.read.offset);
 	if (!actor->failure)
 		actor->failure = failure;
 }
@@ -250,6 +266,7 @@ static void adopt(struct actor *actor)
 	    offsets->end == actor->cut.offset)
 		model_restart_at(&actor->model, actor->cut.offset);
 	actor->cut_in_doubt = false;
+	trace(actor, "recovered or cut, from", model_end(&actor->model));
 	note(actor, model_adopt(&actor->model, offsets));
 	note(actor, model_check_epochs(&actor->model, actor->owner.log));
 	actor->epoch++;
@@ -284,17 +301,20 @@ static void begin_cut(struct actor *actor)
 	actor->cut_in_doubt = true;
 	if (actor->cut_restarts) {
 		actor->cut.offset = offsets->end + 1 + (int64_t)pick(actor, 100);
+		trace(actor, "restarting at", actor->cut.offset);
 		run_op(&actor->cut, &actor->cut_op,
 		       log_restart_at(log, actor->cut.offset, &actor->cut_op));
 		return;
 	}
 	actor->cut.offset = pick_offset(actor, lowest, offsets->end - 1);
+	trace(actor, "truncating to", actor->cut.offset);
 	model->promised = MIN(model->promised, model_lowest_end(model, actor->cut.offset));
 	run_op(&actor->cut, &actor->cut_op, log_truncate(log, actor->cut.offset, &actor->cut_op));
 }
 
 static void recreate(struct actor *actor)
 {
+	trace(actor, "deleting topic", actor->topic_id);
 	owner_delete(&actor->owner);
 	model_restart_at(&actor->model, 0);
 	actor->cut_in_doubt = false;
@@ -306,6 +326,7 @@ static void recreate(struct actor *actor)
 
 static void move(struct actor *actor)
 {
+	trace(actor, "closing topic", actor->topic_id);
 	owner_close(&actor->owner);
 	open_anywhere(actor);
 }

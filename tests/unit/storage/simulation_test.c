@@ -125,6 +125,7 @@ static void end_life(struct world *world, bool cleanly)
 	struct sim_disk *sim = world->rig->sim;
 	bool is_sound = is_running(world) && !sim->faults.io_error && !sim->faults.no_space;
 
+	logger_info("a life ends: clean %d, dead %d, power %d", cleanly, sim->dead, sim->cuts_power);
 	add_counters(world->rig);
 	seen.failures += has_failed_log(world) && !sim->dead;
 	if (cleanly && !sim->dead && !rig_stop(world->rig))
@@ -255,13 +256,16 @@ static void test_no_acknowledged_record_is_lost(void **state UNUSED)
 	uint64_t first = unit_setting("MILLRACE_SEED", 1);
 	uint64_t usual = getenv("MILLRACE_SEED") ? 1 : is_long() ? 10000 : 40;
 	uint64_t count = unit_setting("MILLRACE_SEEDS", usual);
+	unsigned failures = 0;
 
-	for (uint64_t seed = first, steps; seed < first + count; seed++) {
+	for (uint64_t seed = first, steps; seed < first + count && failures < 5; seed++) {
 		const char *failure = simulate((struct plan){.seed = seed}, &steps);
 
 		if (failure)
-			fail_msg("MILLRACE_SEED=%" PRIu64 ": %s", seed, failure);
+			print_error("MILLRACE_SEED=%" PRIu64 ": %s\n", seed, failure);
+		failures += failure != NULL;
 	}
+	assert_int_equal(failures, 0);
 	if (count >= 40)
 		assert_everything_was_reached();
 }
