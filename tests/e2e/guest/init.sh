@@ -7,6 +7,8 @@ set -eu
 /busybox mkdir -p /tools /proc /sys /dev /run /tmp /var /etc /usr /host /upper /work /build
 /busybox --install -s /tools
 export PATH=/tools
+# DPDK loads no driver from below a folder that anyone may write to.
+chmod 755 /
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
