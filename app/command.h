@@ -16,6 +16,7 @@ int command_misused(const char *command, const char *format, ...) PRINTF_LIKE(2)
 
 int command_capture(int argc, char **argv);
 int command_config(int argc, char **argv);
+int command_log(int argc, char **argv);
 int command_nic(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_serve(int argc, char **argv);

@@ -21,6 +21,7 @@ static const struct command {
 	{"serve", command_serve, "Run a broker"},
 	{"status", command_status, "Show the state of a running broker"},
 	{"config", command_config, "Check settings, or print their reference"},
+	{"log", command_log, "Dump, verify or import partition logs"},
 	{"nic", command_nic, "List, check, prepare and release NICs"},
 	{"capture", command_capture, "Record the packets of a running broker's ports"},
 	{"version", command_version, "Print the version"},

@@ -14,4 +14,5 @@ control_dep = declare_dependency(
     'control.c', 'admin/client.c', 'admin/server.c', 'admin/socket.c', 'broker/calls.c',
     'broker/loader.c', 'broker/member.c', 'broker/status.c', 'quorum/quorum.c',
     'quorum/transport.c', 'peer/proof.c',
+    'offline/offline.c',
     dependencies: control_libraries))

@@ -14,6 +14,8 @@ storage_sources = files(
   'log/save.c', 'log/search.c', 'log/write.c',
   'compaction/cleaner.c', 'compaction/draft.c', 'compaction/key_map.c', 'compaction/pass.c',
   'compaction/sieve.c', 'compaction/source.c',
+  'tools/adopt.c', 'tools/dump.c', 'tools/progress.c', 'tools/survey.c', 'tools/tool.c',
+  'tools/verify.c', 'tools/kafka/metadata.c', 'tools/kafka/records.c', 'tools/kafka/source.c',
 )
 
 storage_libraries = [protocol_dep, dependency('libsodium')]

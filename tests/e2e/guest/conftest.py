@@ -1,7 +1,10 @@
 """Boots guests, for long runs only."""
 
 import platform
+import shutil
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +15,7 @@ from tools import meson, netns
 
 
 @pytest.fixture
-def boot(tmp_path):
+def boot():
     """Returns a running guest with the given NIC. Its console is shown if the test fails."""
     if not LONG:
         pytest.skip("the QEMU guest runs only with ./dev test --long")
@@ -23,7 +26,11 @@ def boot(tmp_path):
     with ExitStack() as cleanup:
 
         def start(nic):
-            guest = Guest(provide_image(), nic, meson.PLAIN.folder, tmp_path)
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="millrace-")))
+            # A copy, so that a rebuild cannot change the program under the guest.
+            (folder / "build").mkdir()
+            shutil.copy(meson.PLAIN.folder / "millrace", folder / "build")
+            guest = Guest(provide_image(), nic, folder / "build", folder)
             cleanup.callback(guest.close)
             cleanup.callback(lambda: print(guest.server.log()))
             guest.wait_booted()

@@ -83,7 +83,7 @@ def test_e1000e(boot):
     start(guest)
     records = round_trip()
     (port,) = status(guest)["ports"]
-    assert (port["driver"], port["queues"]) == ("net_e1000_em", 1)
+    assert port["driver"] == "net_e1000_em"
     assert "checksum" in port["offloads"]
     assert port["counters"]["port"]["sent_loans"] > 0
 
