@@ -22,6 +22,7 @@ static void free_extract(struct message *release)
 	struct extract *extract = CONTAINER_OF(release, struct extract, release);
 
 	free_pieces(&extract->owner->extracts, extract->first);
+	heap_free(&extract->owner->extracts, extract->aborted);
 	heap_free(&extract->owner->extracts, extract);
 }
 
@@ -84,16 +85,68 @@ static void cut(struct extract *extract, size_t size)
 	*at = NULL;
 }
 
-static void read_done(struct log_op *op, int result)
+static void finish(struct partition_read *read, int result, size_t size)
 {
-	struct partition_read *read = CONTAINER_OF(op, struct partition_read, read.op);
-
-	cut(read->extract, result == 0 ? read->read.size : 0);
+	cut(read->extract, result == 0 ? size : 0);
 	if (read->extract->size == 0) {
 		free_extract(&read->extract->release);
 		read->extract = NULL;
 	}
 	visit_finish(&read->visit, visit_error_of(result));
+}
+
+static bool grow_aborted(struct extract *extract)
+{
+	int32_t capacity = MAX(2 * extract->aborted_capacity, 8);
+	void *grown =
+		heap_allocate(&extract->owner->extracts, capacity * sizeof(*extract->aborted));
+
+	if (!grown)
+		return false;
+	if (extract->aborted)
+		memcpy(grown, extract->aborted, extract->aborted_count * sizeof(*extract->aborted));
+	heap_free(&extract->owner->extracts, extract->aborted);
+	extract->aborted = grown;
+	extract->aborted_capacity = capacity;
+	return true;
+}
+
+static void take_aborted(struct log_aborted *aborted, int64_t producer_id, int64_t first_offset)
+{
+	struct partition_read *read = CONTAINER_OF(aborted, struct partition_read, aborted);
+	struct extract *extract = read->extract;
+
+	if (extract->aborted_count == extract->aborted_capacity && !grow_aborted(extract))
+		read->starved = read->aborted_incomplete = true;
+	else
+		extract->aborted[extract->aborted_count++] =
+			(struct fetch_response_aborted_transaction){producer_id, first_offset};
+}
+
+/* Records without the whole list would show the consumer what was aborted. */
+static void aborted_done(struct log_op *op, int result)
+{
+	struct partition_read *read = CONTAINER_OF(op, struct partition_read, aborted.op);
+
+	finish(read, result, read->aborted_incomplete ? 0 : read->read.size);
+}
+
+static void read_done(struct log_op *op, int result)
+{
+	struct partition_read *read = CONTAINER_OF(op, struct partition_read, read.op);
+
+	if (result != 0 || read->read.size == 0 || !read->read_committed) {
+		finish(read, result, read->read.size);
+		return;
+	}
+	read->aborted_incomplete = false;
+	read->aborted = (struct log_aborted){.op.done = aborted_done,
+					     .offset = read->read.offset,
+					     .end_offset = read->read.next_offset,
+					     .take = take_aborted};
+	result = log_find_aborted(read->log, &read->aborted);
+	if (result != LOG_PENDING)
+		aborted_done(&read->aborted.op, result);
 }
 
 static void run(struct visit *visit, struct partition *partition)
@@ -110,6 +163,7 @@ static void run(struct visit *visit, struct partition *partition)
 	}
 	*read->extract = (struct extract){.owner = owner, .owner_shard = owner->shard->index};
 	read->end = &read->extract->first;
+	read->log = partition->log;
 	read->read.end_offset = partition_view_end(&read->view, read->read_committed);
 
 	int result = log_read(partition->log, &read->read);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "dataplane/partition/watch.h"
+#include "protocol/messages/fetch.h"
 
 struct piece {
 	struct piece *next;
@@ -18,6 +19,9 @@ struct piece {
 struct extract {
 	struct piece *first;
 	size_t size;
+	/* For a read_committed consumer, which skips these transactions' records itself. */
+	struct fetch_response_aborted_transaction *aborted;
+	int32_t aborted_count, aborted_capacity;
 	struct partition_table *owner;
 	unsigned owner_shard;
 	struct message release;
@@ -37,6 +41,9 @@ struct partition_read {
 	bool starved;		 /* memory ran short, so there may be more */
 
 	struct piece **end;
+	struct log *log;
+	struct log_aborted aborted;
+	bool aborted_incomplete;
 };
 
 void partition_read_start(struct partition_read *read, struct partition_table *home);

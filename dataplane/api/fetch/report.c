@@ -97,9 +97,14 @@ static void describe(struct report *report, struct fetch_entry *entry)
 	response->log_start_offset = entry->view.start;
 	response->diverging_epoch = (struct fetch_response_diverging_epoch){
 		cursor->diverging.epoch, cursor->diverging.offset};
-	if (entry->splice.extract)
-		response->records = (struct records){.size = entry->splice.extract->size,
-						     .external = &entry->splice};
+	if (!entry->splice.extract)
+		return;
+	response->records =
+		(struct records){.size = entry->splice.extract->size, .external = &entry->splice};
+	if (cursor->session->read_committed) {
+		response->aborted_transactions = entry->splice.extract->aborted;
+		response->aborted_transaction_count = entry->splice.extract->aborted_count;
+	}
 }
 
 static bool describe_all(struct report *report)
