@@ -152,10 +152,11 @@ static void input_unchecked(const uint8_t *bytes, size_t size, size_t cut)
 static struct frame *take_segment(const struct end *end)
 {
 	uint32_t shape = take(1);
-	struct segment segment = {.flags = shape & 1 ? take(1) : ACK, .stamped = shape & 2};
+	struct segment segment = {.flags = shape & 1 ? take(1) ^ ACK : ACK, .stamped = shape & 2};
 
 	segment.sequence = take_near(end->last.ack);
-	segment.ack = take_near(end->last.sequence - 10000);
+	segment.ack = end->last.sequence + end->last.size + !!(end->last.flags & (SYN | FIN)) -
+		      take_near(0);
 	segment.window = shape & 4 ? take(2) : 60000;
 	segment.size = shape & 8 ? take(2) % 9000 : 0;
 	segment.timestamp = segment.stamped ? take_near(0) : 0;
@@ -258,6 +259,7 @@ static void start_host(uint32_t choices)
 	setup.heap_bytes = choices & 2 ? 3 * KIB : MIB;
 	setup.options.receive_bytes = choices & 4 ? 4 * KIB : MIB;
 	setup.options.max_half_open = choices & 8 ? 0 : 2;
+	setup.options.announces = choices & 64;
 	setup.options.max_time_wait = 1;
 	setup.options.max_connections = 3;
 	if (choices & 16)
