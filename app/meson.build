@@ -1,6 +1,8 @@
 app_sources = files(
   'capture.c',
   'capture_admin.c',
+  'cluster.c',
+  'cluster_recover.c',
   'config.c',
   'config_reference.c',
   'import/configs.c',

@@ -15,7 +15,6 @@
 #include "storage/store.h"
 
 #define MAIL_BURST 256
-#define TIMER_BURST 256
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -28,16 +27,11 @@ struct control {
 	uv_poll_t mail;
 	uv_timer_t alarm;
 	uv_signal_t signals[ARRAY_SIZE(stop_signals)];
-	struct timers timers;
 
-	struct quorum *quorum;
+	struct node node;
 	struct admin *admin;
-	struct loader loader;
-	struct controller controller;
-	struct calls calls;
-	struct member member;
 	struct status_sources status;
-	bool serving, failed, stopping;
+	bool stopping;
 };
 
 static void on_awake(uv_idle_t *idle)
@@ -51,53 +45,11 @@ static void wake(void *owner)
 	uv_idle_start(&((struct control *)owner)->awake, on_awake);
 }
 
-static void fail(struct control *control, const struct error *error)
-{
-	control->failed = true;
-	calls_close(&control->calls);
-	control->options.fatal(control->options.context, error);
-}
-
-/* A start replays the log's whole history, of which the publishers see only the end. */
-static bool publish(struct control *control)
-{
-	if (control->serving)
-		return loader_publish(&control->loader);
-	if (!member_is_active(&control->member, control->loader.latest))
-		return false;
-	control->serving = true;
-	loader_publish(&control->loader);
-	control->options.ready(control->options.context);
-	return true;
-}
-
-static bool advance_cluster(struct control *control)
-{
-	struct quorum_state state = quorum_poll(control->quorum);
-
-	if (state.fatal || control->member.failed) {
-		fail(control, state.fatal ? state.fatal : &control->member.failure);
-		return true;
-	}
-
-	bool worked = publish(control);
-
-	worked |= controller_advance(&control->controller, state, control->loader.latest);
-	worked |= member_advance(&control->member, control->loader.latest);
-	return worked;
-}
-
 static bool turn(struct control *control)
 {
 	bool worked = mailbox_drain(control->options.mailbox, MAIL_BURST) > 0;
 
-	if (!control->failed && !control->stopping)
-		worked |= advance_cluster(control);
-	worked |=
-		calls_advance(&control->calls,
-			      control->serving ? control->loader.published : control->loader.latest,
-			      control->serving);
-	worked |= timers_fire(&control->timers, clock_monotonic_ns(), TIMER_BURST) > 0;
+	worked |= node_advance(&control->node);
 	mailbox_flush(control->options.mailbox);
 	return worked;
 }
@@ -109,7 +61,7 @@ static void on_alarm(uv_timer_t *alarm)
 
 static void set_alarm(struct control *control)
 {
-	uint64_t due_ns = timers_next_ns(&control->timers), now_ns = clock_monotonic_ns();
+	uint64_t due_ns = timers_next_ns(&control->node.timers), now_ns = clock_monotonic_ns();
 
 	if (due_ns == TIMER_NEVER)
 		uv_timer_stop(&control->alarm);
@@ -169,23 +121,6 @@ static void watch_signals(struct control *control)
 	}
 }
 
-static int open_quorum(struct control *control, struct error *error)
-{
-	const struct folders *folders = control->options.folders;
-	struct quorum_options options = {
-		.loop = &control->loop,
-		.path = folders_metadata_path(folders),
-		.node_id = control->options.settings->node_id,
-		.folder_id = folders_metadata_id(folders),
-		.must_exist = !uuid_is_zero(folders_cluster_id(folders)),
-		.machine = loader_machine(&control->loader),
-		.wake = wake,
-		.owner = control,
-	};
-
-	return quorum_open(&control->quorum, &options, error);
-}
-
 int control_create(struct control **created, const struct control_options *options,
 		   struct error *error)
 {
@@ -196,16 +131,12 @@ int control_create(struct control **created, const struct control_options *optio
 		free(control);
 		return -EIO;
 	}
-	/* A client of the admin socket may go away at any time. */
+	/* A peer, or a client of the admin socket, may go away at any time. */
 	signal(SIGPIPE, SIG_IGN);
-	timers_init(&control->timers, clock_monotonic_ns());
-	loader_init(&control->loader, options->settings);
-	calls_init(&control->calls, &control->controller, &control->timers);
-	member_init(&control->member, &control->calls, &control->options);
 
-	int result = open_quorum(control, error);
+	int result =
+		node_open(&control->node, &control->options, &control->loop, wake, control, error);
 
-	controller_init(&control->controller, control->quorum, options->settings->node_id);
 	if (!result)
 		result = admin_open(&control->admin, &control->loop,
 				    options->settings->admin_socket, error);
@@ -213,8 +144,7 @@ int control_create(struct control **created, const struct control_options *optio
 		control_destroy(control);
 		return result;
 	}
-	control->status =
-		(struct status_sources){&control->loader, &control->member, clock_monotonic_ns()};
+	control->status = (struct status_sources){&control->node, clock_monotonic_ns()};
 	status_add_sections(control->admin, &control->status);
 	if (options->signalled)
 		watch_signals(control);
@@ -224,15 +154,9 @@ int control_create(struct control **created, const struct control_options *optio
 
 static void close_services(struct control *control)
 {
-	struct quorum *quorum = control->quorum;
-
-	control->stopping = true;
-	control->quorum = NULL;
-	calls_close(&control->calls);
-	if (control->admin)
+	if (control->admin && !control->node.closed)
 		admin_close(control->admin);
-	if (quorum)
-		quorum_close(quorum);
+	node_close(&control->node);
 }
 
 void control_run(struct control *control)
@@ -252,6 +176,7 @@ void control_run(struct control *control)
 void control_stop(struct control *control)
 {
 	control->stopping = true;
+	calls_close(&control->node.calls);
 	wake(control);
 }
 
@@ -263,17 +188,13 @@ static void close_handle(uv_handle_t *handle, void *unused UNUSED)
 
 void control_destroy(struct control *control)
 {
-	if (control->quorum)
-		close_services(control);
-	calls_close(&control->calls);
-	calls_advance(&control->calls, control->loader.published, false);
+	close_services(control);
 	uv_walk(&control->loop, close_handle, NULL);
 	uv_run(&control->loop, UV_RUN_DEFAULT);
 	ASSERT(uv_loop_close(&control->loop) == 0);
 	if (control->admin)
 		admin_destroy(control->admin);
-	controller_destroy(&control->controller);
-	loader_destroy(&control->loader);
+	node_destroy(&control->node);
 	free(control);
 }
 
@@ -289,23 +210,63 @@ struct admin *control_admin(struct control *control)
 
 void control_add_publisher(struct control *control, struct publisher *publisher)
 {
-	list_append(&control->loader.publishers, &publisher->link);
+	list_append(&control->node.loader.publishers, &publisher->link);
 }
 
 void control_report_purged(struct control *control, int64_t offset)
 {
-	control->member.purged_offset = MAX(control->member.purged_offset, offset);
+	control->node.member.purged_offset = MAX(control->node.member.purged_offset, offset);
 	wake(control);
 }
 
 void control_submit(struct control *control, struct control_call *call)
 {
-	calls_submit(&control->calls, call, false);
+	calls_submit(&control->node.calls, call, false);
 	wake(control);
 }
 
 void control_allocate_producer_ids(struct control *control, struct producer_id_call *call)
 {
-	member_allocate_producer_ids(&control->member, call);
+	member_allocate_producer_ids(&control->node.member, call);
 	wake(control);
+}
+
+void control_propose_isr(struct control *control, const struct isr_proposal *proposal)
+{
+	reports_add_isr(&control->node.reports, proposal);
+	wake(control);
+}
+
+void control_report_offline(struct control *control, struct uuid topic_id, int32_t index)
+{
+	reports_add_offline(&control->node.reports, topic_id, index);
+	wake(control);
+}
+
+const _Atomic uint64_t *control_lease_ns(struct control *control)
+{
+	return &control->node.member.lease_ns;
+}
+
+void control_leave(struct control *control, void (*done)(void *context))
+{
+	node_leave(&control->node, done);
+	wake(control);
+}
+
+int control_recover(const struct settings *settings, struct folders *folders, struct error *error)
+{
+	uv_loop_t loop;
+	struct quorum_options options = {.loop = &loop,
+					 .path = folders_metadata_path(folders),
+					 .settings = settings,
+					 .folder_id = folders_metadata_id(folders)};
+	int result = uv_loop_init(&loop);
+
+	if (result)
+		return error_set(error, result, "cannot start a loop: %s", uv_strerror(result));
+	result = quorum_recover(&options, error);
+	uv_run(&loop, UV_RUN_DEFAULT);
+	uv_loop_close(&loop);
+	return result;
 }

@@ -64,6 +64,11 @@ void control_stop(struct control *control);
 /* Whether or not it ever ran. */
 void control_destroy(struct control *control);
 
+/* With the broker stopped, makes its metadata log that of a quorum of one, for the others to join.
+ */
+int control_recover(const struct settings *settings, struct folders *folders,
+		    struct error *error) MUST_USE;
+
 struct uv_loop_s *control_loop(struct control *control);
 struct admin *control_admin(struct control *control);
 

@@ -96,7 +96,7 @@ static const struct setting quorum[] = {
 	      "stands for election."),
 	RANGE("broker.heartbeat.interval.ms", FIELD(heartbeat_interval_ms), "200", 10, 60000,
 	      "How often a broker reports to the controller."),
-	INT("broker.session.timeout.ms", FIELD(session_timeout_ms), "2000", 100,
+	INT("broker.session.timeout.ms", FIELD(session_timeout_ms), "1600", 100,
 	    "A broker that is silent for this long is fenced, and its partitions get new leaders."),
 	LONG("replica.lag.time.max.ms", FIELD(replica_lag_time_max_ms), "30000", 1,
 	     "A follower that has not caught up for this long leaves the in-sync set."),

@@ -5,20 +5,24 @@
 #include "base/clock.h"
 
 #define CLIENT_TIMEOUT_NS (30 * NS_PER_S)
-#define BROKER_TIMEOUT_NS (5 * NS_PER_S)
+#define LONE_TIMEOUT_NS (5 * NS_PER_S)
 
 struct pending {
 	struct link link;
 	struct calls *calls;
 	struct control_call *call;
-	struct controller_call sent;
+	struct controller_call sent; /* holds the request and the response, wherever it goes */
+	struct remote_call forwarded;
+	struct remote *remote;
 	struct timer deadline;
 	bool from_broker;
 };
 
-void calls_init(struct calls *calls, struct controller *controller, struct timers *timers)
+void calls_init(struct calls *calls, struct controller *controller, struct uplink *uplink,
+		struct timers *timers)
 {
-	*calls = (struct calls){.controller = controller, .timers = timers};
+	*calls = (struct calls){.controller = controller, .uplink = uplink, .timers = timers};
+	list_init(&calls->unsent);
 	list_init(&calls->fresh);
 	list_init(&calls->held);
 	list_init(&calls->sent);
@@ -43,6 +47,7 @@ static void refuse(struct pending *pending, int16_t code, const char *message)
 	const struct control_request *request = &pending->sent.request;
 
 	controller_withdraw(&pending->sent);
+	remote_withdraw(&pending->forwarded);
 	finish(pending, request->api
 				? exchange_refuse(request, code, message)
 				: (struct control_response){.error = KAFKA_UNSUPPORTED_VERSION});
@@ -64,11 +69,42 @@ static void on_answer(struct controller_call *sent)
 {
 	struct pending *pending = CONTAINER_OF(sent, struct pending, sent);
 
-	if (sent->decided)
+	if (sent->outcome == CALL_DECIDED)
 		move(pending, &pending->calls->answered);
+	else if (sent->outcome == CALL_NOT_TAKEN)
+		move(pending, &pending->calls->unsent);
 	else
 		refuse(pending, KAFKA_NOT_CONTROLLER,
 		       "The controller changed. The change may still be made.");
+}
+
+static enum call_outcome outcome_of(const struct remote_call *forwarded, const struct frame *answer)
+{
+	if (!answer)
+		return forwarded->sent ? CALL_LOST : CALL_NOT_TAKEN;
+	if (answer->code == KAFKA_NOT_CONTROLLER)
+		return CALL_NOT_TAKEN;
+	return answer->code == KAFKA_REQUEST_TIMED_OUT ? CALL_LOST : CALL_DECIDED;
+}
+
+static void on_remote_answer(struct remote_call *forwarded, const struct frame *answer)
+{
+	struct pending *pending = CONTAINER_OF(forwarded, struct pending, forwarded);
+	struct controller_call *sent = &pending->sent;
+
+	sent->outcome = outcome_of(forwarded, answer);
+	if (sent->outcome != CALL_DECIDED) {
+		uplink_doubt(pending->calls->uplink, pending->remote);
+	} else if (answer->code) {
+		sent->response.error = answer->code;
+	} else {
+		sent->response.bytes =
+			(struct slice){memcpy(must_allocate(answer->body.size + 1, 1),
+					      answer->body.data, answer->body.size),
+				       answer->body.size};
+		sent->offset = answer->offset;
+	}
+	on_answer(sent);
 }
 
 void calls_submit(struct calls *calls, struct control_call *call, bool from_broker)
@@ -83,6 +119,10 @@ void calls_submit(struct calls *calls, struct control_call *call, bool from_brok
 					 : NULL,
 				 call->api_version, call->request},
 		.sent.done = on_answer,
+		.forwarded = {.request = {.code = call->api_key,
+					  .version = call->api_version,
+					  .body = call->request},
+			      .done = on_remote_answer},
 		.deadline.fire = on_deadline,
 		.from_broker = from_broker,
 	};
@@ -108,10 +148,30 @@ static void route(struct pending *pending, const struct image *image, bool servi
 		move(pending, &calls->held);
 	} else if (api->local) {
 		finish(pending, exchange_read(&pending->sent.request, image));
+	} else if (pending->call->request.size > CONTROL_REQUEST_BYTES_MAX) {
+		finish(pending, (struct control_response){.error = KAFKA_INVALID_REQUEST});
 	} else {
-		move(pending, &calls->sent);
-		controller_submit(calls->controller, &pending->sent);
+		move(pending, &calls->unsent);
 	}
+}
+
+static bool send_unsent(struct calls *calls, bool leads)
+{
+	struct remote *remote = leads ? NULL : uplink_controller(calls->uplink);
+
+	if (list_empty(&calls->unsent) || (!leads && !remote))
+		return false;
+	list_for_each(at, &calls->unsent) {
+		struct pending *pending = CONTAINER_OF(at, struct pending, link);
+
+		move(pending, &calls->sent);
+		pending->remote = remote;
+		if (leads)
+			controller_submit(calls->controller, &pending->sent);
+		else
+			remote_send(remote, &pending->forwarded);
+	}
+	return true;
 }
 
 /* Calls that a callback submits wait for the next turn, so one turn always ends. */
@@ -131,7 +191,7 @@ static bool route_fresh(struct calls *calls, const struct image *image, bool ser
 	return any;
 }
 
-bool calls_advance(struct calls *calls, const struct image *image, bool serving)
+bool calls_advance(struct calls *calls, const struct image *image, bool serving, bool leads)
 {
 	bool any = false;
 
@@ -142,10 +202,12 @@ bool calls_advance(struct calls *calls, const struct image *image, bool serving)
 		finish(next, next->sent.response);
 	}
 	if (calls->closed) {
+		list_move_all(&calls->fresh, &calls->unsent);
 		list_move_all(&calls->fresh, &calls->sent);
 		list_move_all(&calls->fresh, &calls->answered);
 	}
-	return route_fresh(calls, image, serving) || any;
+	any |= route_fresh(calls, image, serving);
+	return send_unsent(calls, leads) || any;
 }
 
 void calls_close(struct calls *calls)
@@ -166,7 +228,15 @@ static void on_broker_call_done(struct control_call *call)
 	struct reader reader = reader_of((struct slice){call->response, call->response_size}, NULL);
 	void *response = must_allocate(1, asked->api->response->struct_size);
 
-	ASSERT(!call->error && asked->api->response->decode(response, &reader, call->api_version));
+	if (call->error || !asked->api->response->decode(response, &reader, call->api_version)) {
+		void *blank = must_allocate(1, asked->api->request->struct_size);
+		struct exchange refusal = {.request = blank, .response = response};
+
+		asked->api->response->init(response);
+		asked->api->outline(&refusal, VERDICT(KAFKA_UNSUPPORTED_VERSION,
+						      "its release does not understand this one"));
+		free(blank);
+	}
 	asked->done(asked->context, response);
 	free(response);
 	free(call->response);
@@ -179,13 +249,17 @@ void calls_ask(struct calls *calls, const struct control_api *api, const void *r
 {
 	struct broker_call *asked = must_allocate(1, sizeof(*asked));
 	int16_t version = api->request->max_version;
+	const struct settings *settings = calls->uplink->settings;
+	uint64_t timeout_ns = settings->clustered
+				      ? (uint64_t)settings->session_timeout_ms * NS_PER_MS
+				      : LONE_TIMEOUT_NS;
 
 	*asked = (struct broker_call){.api = api, .done = done, .context = context};
 	asked->call = (struct control_call){
 		.api_key = api->key,
 		.api_version = version,
 		.request = message_encode(api->request, request, version),
-		.deadline_ns = clock_monotonic_ns() + BROKER_TIMEOUT_NS,
+		.deadline_ns = clock_monotonic_ns() + timeout_ns,
 		.done = on_broker_call_done,
 	};
 	calls_submit(calls, &asked->call, true);

@@ -4,27 +4,33 @@
  */
 #pragma once
 
-#include "base/timer.h"
+#include "control/broker/uplink.h"
 #include "control/control.h"
 #include "control/controller/controller.h"
 
 struct calls {
 	struct controller *controller;
+	struct uplink *uplink;
 	struct timers *timers;
 	struct list fresh;    /* not yet looked at */
 	struct list held;     /* clients' calls, until the broker serves */
+	struct list unsent;   /* until it is known who the controller is */
 	struct list sent;     /* with the controller */
-	struct list answered; /* in the order of their offsets */
+	struct list answered; /* until the image reaches their offsets */
 	bool closed;
 };
 
-void calls_init(struct calls *calls, struct controller *controller, struct timers *timers);
+void calls_init(struct calls *calls, struct controller *controller, struct uplink *uplink,
+		struct timers *timers);
 
 /* Only `from_broker` may a call use one of enum broker_api_key. */
 void calls_submit(struct calls *calls, struct control_call *call, bool from_broker);
 
-/* `serving` says that the image has been published. Returns whether it did anything. */
-bool calls_advance(struct calls *calls, const struct image *image, bool serving);
+/*
+ * `serving` says that the image has been published, and `leads` that the controller is this node's.
+ * Returns whether it did anything.
+ */
+bool calls_advance(struct calls *calls, const struct image *image, bool serving, bool leads);
 
 /* From now on, calls_advance refuses every call that has no answer yet. */
 void calls_close(struct calls *calls);

@@ -2,8 +2,9 @@
 
 #include "control/metadata/entry.h"
 
-void loader_init(struct loader *loader, const struct settings *settings)
+void loader_init(struct loader *loader, const struct settings *settings, struct history *history)
 {
+	loader->history = history;
 	loader->latest = image_create_empty(settings);
 	loader->published = image_retain(loader->latest);
 	list_init(&loader->publishers);
@@ -27,9 +28,12 @@ static int apply(void *context, struct slice entry, struct error *error)
 	const struct image *image;
 	int result = entry_apply(loader->latest, entry, &image, error);
 
-	if (!result)
-		replace(&loader->latest, image);
-	return result;
+	if (result)
+		return result;
+	replace(&loader->latest, image);
+	if (loader->history)
+		history_add(loader->history, entry, image->offset);
+	return 0;
 }
 
 static int restore(void *context, struct slice snapshot, struct error *error)
@@ -38,9 +42,12 @@ static int restore(void *context, struct slice snapshot, struct error *error)
 	const struct image *image;
 	int result = snapshot_read(loader->latest->settings, snapshot, &image, error);
 
-	if (!result)
-		replace(&loader->latest, image);
-	return result;
+	if (result)
+		return result;
+	replace(&loader->latest, image);
+	if (loader->history)
+		history_clear(loader->history);
+	return 0;
 }
 
 static struct slice take_snapshot(void *context)

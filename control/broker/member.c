@@ -1,33 +1,47 @@
 #include "control/broker/member.h"
 
+#include <stdatomic.h>
+
 #include "base/clock.h"
 #include "base/logger.h"
-#include "control/controller/broker_messages.h"
 #include "storage/store.h"
 
-#define RETRY_NS (100 * NS_PER_MS)
-
-static void on_pause_over(struct timer *timer UNUSED)
-{
-}
+#define RETRY_NS (25 * NS_PER_MS)
+#define DUPLICATE_RETRY_NS (200 * NS_PER_MS)
 
 void member_init(struct member *member, struct calls *calls, const struct control_options *options)
 {
 	*member = (struct member){.calls = calls,
 				  .options = options,
 				  .incarnation = uuid_random(),
-				  .pause.fire = on_pause_over};
+				  .pause.fire = timer_idle};
+	/* The only voter is the controller, and does not give up on itself. */
+	if (options->settings->is_voter && options->settings->voter_count == 1)
+		member->lease_ns = UINT64_MAX;
+}
+
+/* The broker before this one may be dead, with a session that has yet to run out. */
+static bool may_outlast_duplicate(struct member *member, uint64_t now_ns)
+{
+	if (!member->first_refused_ns)
+		member->first_refused_ns = now_ns;
+	return now_ns - member->first_refused_ns <
+	       3 * (uint64_t)member->options->settings->session_timeout_ms * NS_PER_MS;
 }
 
 /* Returns whether the call succeeded. One that may succeed later is tried again after a pause. */
 static bool settle(struct member *member, int16_t code, struct slice message)
 {
+	uint64_t now_ns = clock_monotonic_ns();
+
 	member->asking = false;
-	if (code == KAFKA_REQUEST_TIMED_OUT)
-		logger_warn("The metadata log is not taking writes; is the disk of %s full?",
-			    folders_metadata_path(member->options->folders));
+	member->retrying = code != 0;
 	if (kafka_error_retriable(code)) {
-		timer_arm(member->calls->timers, &member->pause, clock_monotonic_ns() + RETRY_NS);
+		member->first_refused_ns = 0;
+		timer_arm(member->calls->timers, &member->pause, now_ns + RETRY_NS);
+	} else if (code == KAFKA_DUPLICATE_BROKER_REGISTRATION &&
+		   may_outlast_duplicate(member, now_ns)) {
+		timer_arm(member->calls->timers, &member->pause, now_ns + DUPLICATE_RETRY_NS);
 	} else if (code) {
 		member->failed = true;
 		error_format(&member->failure, "the controller refused broker %d: %.*s",
@@ -70,22 +84,60 @@ static void send_registration(struct member *member)
 	calls_ask(member->calls, &register_api, &request, on_registered, member);
 }
 
+static const char *explain(int16_t code)
+{
+	if (code == KAFKA_STALE_BROKER_EPOCH)
+		return "another broker has registered with the same node.id";
+	return code == KAFKA_BROKER_ID_NOT_REGISTERED ? "it has been unregistered"
+						      : kafka_error_name(code);
+}
+
 static void on_beat(void *context, const void *answer)
 {
 	struct member *member = context;
-	int16_t code = ((const struct beat_response *)answer)->error_code;
+	const struct settings *settings = member->options->settings;
+	const struct beat_response *response = answer;
+	uint64_t lease_ns = member->beat_ns + (uint64_t)MAX(response->lease_ms, 0) * NS_PER_MS;
 
-	if (settle(member, code, slice_of(kafka_error_name(code))))
-		member->reported_purged_offset = member->sent_purged_offset;
+	if (!settle(member, response->error_code, slice_of(explain(response->error_code))))
+		return;
+	member->reported_purged_offset = member->beat.purged_offset;
+	member->has_left = member->leaving && member->beat.wants_fence;
+	/* A shard needs nothing else that this thread wrote, so no ordering is asked for. */
+	if (lease_ns > atomic_load_explicit(&member->lease_ns, memory_order_relaxed))
+		atomic_store_explicit(&member->lease_ns, lease_ns, memory_order_relaxed);
+	if (settings->clustered && member->leaving == member->has_left)
+		timer_arm(member->calls->timers, &member->pause,
+			  member->beat_ns + (uint64_t)settings->heartbeat_interval_ms * NS_PER_MS);
 }
 
-static void send_beat(struct member *member, const struct image *image)
+/* With no other broker to take over, being fenced would help nobody. */
+static bool is_unwell(const struct member *member, const struct image *image)
 {
-	struct beat_request request = {member->options->settings->node_id, member->epoch,
-				       image->offset, member->purged_offset};
+	const struct control_options *options = member->options;
 
-	member->sent_purged_offset = member->purged_offset;
-	calls_ask(member->calls, &beat_api, &request, on_beat, member);
+	return options->settings->clustered && options->healthy && image->brokers.count > 1 &&
+	       !options->healthy(options->context);
+}
+
+static void send_beat(struct member *member, const struct image *image, bool serving)
+{
+	bool unwell = serving && !member->leaving && is_unwell(member, image);
+
+	if (unwell && !member->beat.wants_fence)
+		logger_warn("a shard is stuck or a data link is down, so this broker gives up its "
+			    "partitions");
+	member->beat = (struct beat_request){member->options->settings->node_id, member->epoch,
+					     image->offset, member->purged_offset,
+					     unwell || member->leaving};
+	member->beat_ns = clock_monotonic_ns();
+	calls_ask(member->calls, &beat_api, &member->beat, on_beat, member);
+}
+
+void member_leave(struct member *member)
+{
+	member->leaving = true;
+	timer_cancel(&member->pause);
 }
 
 bool member_is_active(const struct member *member, const struct image *image)
@@ -95,30 +147,20 @@ bool member_is_active(const struct member *member, const struct image *image)
 	return broker && broker->epoch == member->epoch && !broker->fenced;
 }
 
-/* The folders join the cluster before the broker can lead, and so before they hold any data. */
-static bool stamp_folders(struct member *member, const struct image *image)
-{
-	struct folders *folders = member->options->folders;
-
-	if (!uuid_equal(folders_cluster_id(folders), image->cluster_id) &&
-	    folders_set_cluster_id(folders, image->cluster_id, &member->failure))
-		member->failed = true;
-	return !member->failed;
-}
-
-bool member_advance(struct member *member, const struct image *image)
+bool member_advance(struct member *member, const struct image *image, bool serving)
 {
 	bool has_purged = image->deleted_topics.count &&
 			  member->purged_offset > member->reported_purged_offset;
+	bool has_news = has_purged || !member_is_active(member, image);
 
 	if (member->asking || member->failed || timer_armed(&member->pause) ||
-	    (member_is_active(member, image) && !has_purged))
+	    !(has_news || member->options->settings->clustered))
 		return false;
 	member->asking = true;
-	if (!member->epoch)
+	if (member->epoch)
+		send_beat(member, image, serving);
+	else
 		send_registration(member);
-	else if (stamp_folders(member, image))
-		send_beat(member, image);
 	return true;
 }
 

@@ -20,18 +20,29 @@ static json_t *describe_endpoints(const struct broker_endpoint *endpoints, size_
 	return list;
 }
 
+static const char *state_of(const struct node *node)
+{
+	if (!node->serving)
+		return "starting";
+	if (node->member.leaving)
+		return "stopping";
+	if (node->options->settings->is_broker &&
+	    !member_is_active(&node->member, node->loader.published))
+		return "fenced";
+	return node->member.retrying ? "no controller" : "running";
+}
+
 static void report_broker(void *context, struct admin_request *request,
 			  const json_t *arguments UNUSED)
 {
 	const struct status_sources *sources = context;
-	const struct control_options *options = sources->member->options;
-	bool active = member_is_active(sources->member, sources->loader->published);
+	const struct control_options *options = sources->node->options;
 	json_t *section = json_object(), *folders = json_array();
 
 	for (size_t i = 0; i < options->settings->log_dirs.count; i++)
 		json_array_append_new(folders, admin_text(options->settings->log_dirs.items[i]));
 	json_object_set_new(section, "node_id", json_integer(options->settings->node_id));
-	json_object_set_new(section, "state", json_string(active ? "running" : "starting"));
+	json_object_set_new(section, "state", json_string(state_of(sources->node)));
 	json_object_set_new(section, "version", json_string(MILLRACE_VERSION));
 	json_object_set_new(section, "pid", json_integer(getpid()));
 	json_object_set_new(section, "uptime_s",
@@ -56,7 +67,7 @@ static json_int_t count_leaderless(const struct image *image)
 static void report_cluster(void *context, struct admin_request *request,
 			   const json_t *arguments UNUSED)
 {
-	const struct image *image = ((const struct status_sources *)context)->loader->latest;
+	const struct image *image = ((const struct status_sources *)context)->node->loader.latest;
 	json_t *section = json_object();
 
 	json_object_set_new(section, "id", json_string(uuid_format(image->cluster_id).text));
@@ -84,7 +95,7 @@ static json_t *describe_broker(const struct broker_image *broker)
 static void report_brokers(void *context, struct admin_request *request,
 			   const json_t *arguments UNUSED)
 {
-	const struct image *image = ((const struct status_sources *)context)->loader->latest;
+	const struct image *image = ((const struct status_sources *)context)->node->loader.latest;
 	json_t *rows = json_array();
 
 	image_for_each_broker(broker, image) {
@@ -98,9 +109,35 @@ static void report_brokers(void *context, struct admin_request *request,
 	admin_reply(request, rows);
 }
 
+static void report_quorum(void *context, struct admin_request *request,
+			  const json_t *arguments UNUSED)
+{
+	const struct node *node = ((const struct status_sources *)context)->node;
+	struct quorum_description quorum =
+		node->quorum ? quorum_describe(node->quorum) : (struct quorum_description){0};
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < quorum.member_count; i++) {
+		const struct quorum_member *member = &quorum.members[i];
+		const char *role = member->votes ? "voter" : "joining";
+
+		json_array_append_new(
+			rows, json_pack("{s:i, s:s, s:o?}", "id", member->node_id, "role",
+					member->votes && member->node_id == node->state.leader_id
+						? "leader"
+						: role,
+					"last_index",
+					member->last_index < 0 ? NULL
+							       : json_integer(member->last_index)));
+	}
+	admin_reply(request, rows);
+}
+
 void status_add_sections(struct admin *admin, struct status_sources *sources)
 {
 	admin_add_status_section(admin, "broker", report_broker, sources);
 	admin_add_status_section(admin, "cluster", report_cluster, sources);
 	admin_add_status_section(admin, "brokers", report_brokers, sources);
+	if (sources->node->peers && sources->node->quorum)
+		admin_add_status_section(admin, "quorum", report_quorum, sources);
 }

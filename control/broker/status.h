@@ -1,12 +1,10 @@
 /* The control plane's sections of `millrace status`. */
 #pragma once
 
-#include "control/broker/loader.h"
-#include "control/broker/member.h"
+#include "control/broker/node.h"
 
 struct status_sources {
-	const struct loader *loader;
-	const struct member *member;
+	const struct node *node;
 	uint64_t started_ns;
 };
 

@@ -2,28 +2,36 @@
 
 #include <stdlib.h>
 
-/* An entry takes no more calls beyond either, which keeps a turn of the loop short. */
+#include "control/controller/elections.h"
+
+/* An entry takes no more clients' calls beyond either, which keeps a turn of the loop short. */
 #define ENTRY_BYTES MIB
 #define ENTRY_CALLS 256
 
-void controller_init(struct controller *controller, struct quorum *quorum, int32_t node_id)
+#define EXPIRY_CHECKS_PER_SESSION 32
+#define PRODUCER_IDS_SKIPPED 1000000000
+
+void controller_init(struct controller *controller, int32_t node_id)
 {
-	*controller = (struct controller){.quorum = quorum, .node_id = node_id};
+	*controller = (struct controller){.node_id = node_id};
+	list_init(&controller->urgent);
 	list_init(&controller->queued);
 	list_init(&controller->proposed);
 }
 
 void controller_destroy(struct controller *controller)
 {
-	ASSERT(list_empty(&controller->queued) && list_empty(&controller->proposed));
+	ASSERT(list_empty(&controller->urgent) && list_empty(&controller->queued) &&
+	       list_empty(&controller->proposed));
 	sessions_clear(&controller->sessions);
 }
 
 void controller_submit(struct controller *controller, struct controller_call *call)
 {
-	call->decided = false;
 	call->response = (struct control_response){0};
-	list_append(&controller->queued, &call->link);
+	list_append(call->request.api->key >= API_REGISTER ? &controller->urgent
+							   : &controller->queued,
+		    &call->link);
 }
 
 void controller_withdraw(struct controller_call *call)
@@ -33,45 +41,61 @@ void controller_withdraw(struct controller_call *call)
 	call->response = (struct control_response){0};
 }
 
-/* With `applied` false, leadership was lost while the entry was on its way. */
-static bool answer_proposed(struct controller *controller, bool applied, int64_t offset)
+static bool answer_all(struct list *calls, enum call_outcome outcome, int64_t offset)
 {
-	bool any = !list_empty(&controller->proposed);
+	bool any = !list_empty(calls);
 
-	for (struct link *link; (link = list_pop(&controller->proposed));) {
+	for (struct link *link; (link = list_pop(calls));) {
 		struct controller_call *call = CONTAINER_OF(link, struct controller_call, link);
 
-		if (!applied)
+		if (outcome != CALL_DECIDED)
 			controller_withdraw(call);
-		call->decided = applied;
+		call->outcome = outcome;
 		call->offset = offset;
 		call->done(call);
 	}
 	return any;
 }
 
+static void schedule_rebalance(struct controller *controller, const struct settings *settings)
+{
+	controller->rebalance_ns = controller->sessions.now_ns +
+				   (uint64_t)settings->leader_rebalance_interval_s * NS_PER_S;
+}
+
 static void take_office(struct controller *controller, struct proposal *proposal, int64_t term)
 {
+	const struct image *image = proposal->draft.image;
+
 	controller->term = term;
 	sessions_clear(&controller->sessions);
-	if (uuid_is_zero(proposal->draft.image->cluster_id)) {
+	schedule_rebalance(controller, image->settings);
+	if (uuid_is_zero(image->cluster_id)) {
 		proposal_add(proposal, RECORD_FEATURE,
 			     &(struct feature_record){SLICE(METADATA_FEATURE), METADATA_LEVEL});
 		proposal_add(proposal, RECORD_CLUSTER, &(struct cluster_record){uuid_random()});
 	}
 	/* Not the term, which a lone voter keeps from one start to the next. */
 	proposal_add(proposal, RECORD_CONTROLLER,
-		     &(struct controller_record){controller->node_id,
-						 proposal->draft.image->controller_epoch + 1});
+		     &(struct controller_record){controller->node_id, image->controller_epoch + 1});
+	if (controller->recovered) {
+		proposal_add(proposal, RECORD_PRODUCER_IDS,
+			     &(struct producer_ids_record){image->next_producer_id +
+							   PRODUCER_IDS_SKIPPED});
+		elections_skip_epochs(proposal);
+	} else if (image->brokers.count > 1) {
+		/* This node's settings may give another min.insync.replicas than the last one's. */
+		elections_review(proposal);
+	}
 }
 
-static void decide_queued(struct controller *controller, struct proposal *proposal)
+static void decide(struct controller *controller, struct list *calls, struct proposal *proposal)
 {
 	size_t answered_bytes = 0;
 
 	for (unsigned count = 0;
 	     count < ENTRY_CALLS && proposal->writer.size + answered_bytes < ENTRY_BYTES; count++) {
-		struct link *link = list_pop(&controller->queued);
+		struct link *link = list_pop(calls);
 
 		if (!link)
 			return;
@@ -84,29 +108,70 @@ static void decide_queued(struct controller *controller, struct proposal *propos
 	}
 }
 
-bool controller_advance(struct controller *controller, struct quorum_state state,
-			const struct image *image)
+static void keep_house(struct controller *controller, struct proposal *proposal,
+		       uint64_t session_ns)
 {
-	if (state.proposing)
-		return false;
+	const struct settings *settings = proposal->draft.image->settings;
+	uint64_t now_ns = controller->sessions.now_ns;
 
-	bool in_office = state.leading_term && state.leading_term == controller->term;
+	if (now_ns < controller->expiry_ns || !list_empty(&controller->urgent))
+		return;
+	controller->expiry_ns = now_ns + session_ns / EXPIRY_CHECKS_PER_SESSION;
+	sessions_expire(&controller->sessions, proposal);
+	if (now_ns < controller->rebalance_ns)
+		return;
+	schedule_rebalance(controller, settings);
+	if (settings->auto_leader_rebalance && proposal->draft.image->brokers.count > 1)
+		elections_prefer(proposal);
+}
 
-	if (answer_proposed(controller, in_office, image->offset))
-		return true;
-	if (!state.leading_term || (in_office && list_empty(&controller->queued)))
-		return false;
+static struct controller_step lead(struct controller *controller, int64_t term,
+				   const struct image *image, uint64_t now_ns)
+{
+	uint64_t session_ns = (uint64_t)image->settings->session_timeout_ms * NS_PER_MS;
+
+	/* It has not been listening, so the silence is its own. The brokers get time to be heard.
+	 */
+	if (controller->term && now_ns - controller->sessions.now_ns > session_ns / 4)
+		controller->expiry_ns = now_ns + session_ns / 2;
+	controller->sessions.now_ns = now_ns;
+	if (controller->term && list_empty(&controller->urgent) &&
+	    list_empty(&controller->queued) && now_ns < controller->expiry_ns)
+		return (struct controller_step){0};
 
 	struct proposal proposal = proposal_begin(image);
 
-	if (!in_office)
-		take_office(controller, &proposal, state.leading_term);
-	decide_queued(controller, &proposal);
+	if (!controller->term)
+		take_office(controller, &proposal, term);
+	decide(controller, &controller->urgent, &proposal);
+	keep_house(controller, &proposal, session_ns);
+	decide(controller, &controller->queued, &proposal);
 
 	struct slice entry = proposal_finish(&proposal);
 
-	if (entry.data)
-		quorum_propose(controller->quorum, entry);
-	free((void *)entry.data);
-	return true;
+	return (struct controller_step){entry.data || !list_empty(&controller->proposed), entry};
+}
+
+struct controller_step controller_advance(struct controller *controller, struct quorum_state state,
+					  const struct image *image, uint64_t now_ns)
+{
+	bool answered = false;
+
+	if (state.leading_term != controller->term)
+		controller->term = 0;
+	if (state.leader_id != controller->node_id) {
+		list_move_all(&controller->queued, &controller->urgent);
+		answered = answer_all(&controller->queued, CALL_NOT_TAKEN, 0);
+	}
+	if (state.proposing)
+		return (struct controller_step){.worked = answered};
+	if (controller->term)
+		controller->recovered = false;
+	answered |= answer_all(&controller->proposed, controller->term ? CALL_DECIDED : CALL_LOST,
+			       image->offset);
+	/* A new cluster begins only with all its voters, so that nothing is ever held by one alone.
+	 */
+	if (answered || !state.leading_term || (!image->offset && !state.complete))
+		return (struct controller_step){.worked = answered};
+	return lead(controller, state.leading_term, image, now_ns);
 }

@@ -1,12 +1,22 @@
-/* Who leads each partition as brokers come and go. Only a member of the in-sync set is elected. */
+/* What becomes of every partition as brokers come and go. */
 #pragma once
 
-#include "control/controller/proposal.h"
+#include "control/controller/partition_edit.h"
 
-/* The broker stops leading, and leaves every in-sync set of which it is not the last member. */
+/* The broker leaves every in-sync set, and others take over what it led. */
 void elections_fence(struct proposal *proposal, int32_t broker_id);
 
-/* The broker leads wherever it is in sync and nobody else does. */
+/* The broker leads wherever it is eligible and nobody leads. */
 void elections_unfence(struct proposal *proposal, int32_t broker_id);
 
-bool broker_is_active(const struct image *image, int32_t broker_id);
+/* After its new registration. It may have lost writes, and if `wiped`, it has lost them all. */
+void elections_restart(struct proposal *proposal, int32_t broker_id, bool wiped);
+
+void elections_prefer(struct proposal *proposal);
+
+/* After a change of min.insync.replicas, for one topic or for all. */
+void elections_review_topic(struct proposal *proposal, struct uuid topic_id);
+void elections_review(struct proposal *proposal);
+
+/* After part of the log may have been lost: passes every leader epoch that it may have held. */
+void elections_skip_epochs(struct proposal *proposal);

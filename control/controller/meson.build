@@ -3,7 +3,8 @@ broker_messages = custom_target(input: 'broker_messages.schema',
   command: schema_command, depend_files: schema_generator_files)
 
 controller_sources = [broker_messages, files(
-  'controller.c', 'elections.c', 'placement.c', 'proposal.c', 'sessions.c',
+  'controller.c', 'elections.c', 'partition_edit.c', 'placement.c', 'proposal.c', 'recovery.c',
+  'sessions.c',
   'api/alter_configs.c', 'api/brokers.c', 'api/config_edit.c', 'api/create_partitions.c',
   'api/create_topics.c', 'api/delete_topics.c', 'api/describe_configs.c', 'api/exchange.c',
-  'api/topic_rules.c')]
+  'api/reports.c', 'api/topic_rules.c')]

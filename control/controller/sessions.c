@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/check.h"
+#include "control/controller/elections.h"
+
+#define RECOVERY_SESSIONS 8
 
 struct session *sessions_get(struct sessions *sessions, int32_t broker_id)
 {
@@ -13,6 +15,7 @@ struct session *sessions_get(struct sessions *sessions, int32_t broker_id)
 
 	struct session *session = must_allocate(1, sizeof(*session));
 
+	session->heard_ns = sessions->now_ns;
 	hash_table_insert(&sessions->table, &session->link, (uint32_t)broker_id);
 	return session;
 }
@@ -24,5 +27,35 @@ void sessions_clear(struct sessions *sessions)
 		free(CONTAINER_OF(at, struct session, link));
 	}
 	hash_table_destroy(&sessions->table);
-	*sessions = (struct sessions){0};
+	sessions->table = (struct hash_table){0};
+	recoveries_forget(&sessions->recoveries, UINT64_MAX);
+}
+
+static uint64_t timeout_ns(const struct image *image)
+{
+	return (uint64_t)image->settings->session_timeout_ms * NS_PER_MS;
+}
+
+bool session_is_live(struct sessions *sessions, const struct image *image, int32_t broker_id)
+{
+	return sessions->now_ns - sessions_get(sessions, broker_id)->heard_ns <= timeout_ns(image);
+}
+
+void sessions_expire(struct sessions *sessions, struct proposal *proposal)
+{
+	const struct image *image = proposal->draft.image;
+	struct map brokers = map_copy(&image->brokers);
+
+	image_for_each(struct broker_image, broker, &brokers) {
+		bool is_this_node =
+			broker->id == image->settings->node_id && image->settings->is_broker;
+
+		if (!session_is_live(sessions, image, broker->id) && !broker->fenced &&
+		    !is_this_node)
+			elections_fence(proposal, broker->id);
+	}
+	map_release(&brokers);
+	recoveries_forget(&sessions->recoveries,
+			  sessions->now_ns -
+				  MIN(sessions->now_ns, RECOVERY_SESSIONS * timeout_ns(image)));
 }

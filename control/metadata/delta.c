@@ -16,13 +16,6 @@ static void *grow(const void *items, size_t count, size_t size)
 				   : must_resize((void *)items, MAX(2 * count, 1), size);
 }
 
-static bool partitions_equal(const struct partition_image *a, const struct partition_image *b)
-{
-	return a->leader == b->leader && a->leader_epoch == b->leader_epoch &&
-	       a->partition_epoch == b->partition_epoch &&
-	       broker_ids_equal(a->replicas, b->replicas) && broker_ids_equal(a->isr, b->isr);
-}
-
 static void note_partition(void *context, const struct map_entry *before,
 			   const struct map_entry *after)
 {
@@ -30,7 +23,7 @@ static void note_partition(void *context, const struct map_entry *before,
 	const struct partition_image *partition = (const struct partition_image *)after;
 
 	if (!after ||
-	    (before && partitions_equal((const struct partition_image *)before, partition)))
+	    (before && partition_images_equal((const struct partition_image *)before, partition)))
 		return;
 
 	int32_t *indexes = grow(change->partitions, change->partition_count, sizeof(*indexes));

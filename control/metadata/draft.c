@@ -224,16 +224,22 @@ void draft_set_topic_config(struct draft *draft, const struct topic_image *topic
 void draft_put_partition(struct draft *draft, const struct topic_image *topic,
 			 const struct partition_image *partition)
 {
-	size_t replicas_size = partition->replicas.count * sizeof(int32_t);
-	size_t isr_size = partition->isr.count * sizeof(int32_t);
-	struct partition_image *copy = must_allocate(1, sizeof(*copy) + replicas_size + isr_size);
+	struct partition_image model = *partition;
+	struct broker_ids *lists[] = {&model.replicas, &model.isr, &model.eligible, &model.former,
+				      &model.offline};
+	size_t ids = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		ids += lists[i]->count;
+
+	struct partition_image *copy = must_allocate(1, sizeof(*copy) + ids * sizeof(int32_t));
 	uint8_t *tail = (uint8_t *)(copy + 1);
 	struct topic_image *owned = own_topic(draft->image, topic);
 
-	*copy = *partition;
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		lists[i]->items = append(&tail, lists[i]->items, lists[i]->count * sizeof(int32_t));
+	*copy = model;
 	copy->entry = numbered(partition->index);
-	copy->replicas.items = append(&tail, partition->replicas.items, replicas_size);
-	copy->isr.items = append(&tail, partition->isr.items, isr_size);
 	if (copy->index == owned->partition_count) {
 		owned->partition_count++;
 		draft->image->partition_count++;
@@ -275,8 +281,13 @@ void draft_forget_deletions(struct draft *draft, int64_t through_offset)
 	map_release(&all);
 }
 
-static void resolve_every_topic(struct image *image)
+void draft_resolve_configs(struct draft *draft)
 {
+	if (!draft->defaults_changed)
+		return;
+	draft->defaults_changed = false;
+
+	struct image *image = draft->image;
 	struct map all = map_copy(&image->topics);
 
 	image_for_each(struct topic_image, topic, &all) {
@@ -292,8 +303,7 @@ const struct image *draft_finish(struct draft *draft)
 {
 	struct image *image = draft->image;
 
-	if (draft->defaults_changed)
-		resolve_every_topic(image);
+	draft_resolve_configs(draft);
 	*draft = (struct draft){0};
 	return image;
 }

@@ -17,6 +17,9 @@ struct draft draft_begin(const struct image *base);
 const struct image *draft_finish(struct draft *draft);
 void draft_abandon(struct draft *draft);
 
+/* Brings every topic's config up to date now, as finishing would. */
+void draft_resolve_configs(struct draft *draft);
+
 /* Level 0 removes the feature. */
 void draft_set_feature(struct draft *draft, struct slice name, int16_t level);
 void draft_put_broker(struct draft *draft, const struct broker_image *broker);

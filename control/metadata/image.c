@@ -137,6 +137,15 @@ bool broker_ids_equal(struct broker_ids a, struct broker_ids b)
 	       (!a.count || memcmp(a.items, b.items, a.count * sizeof(*a.items)) == 0);
 }
 
+bool partition_images_equal(const struct partition_image *a, const struct partition_image *b)
+{
+	return a->leader == b->leader && a->leader_epoch == b->leader_epoch &&
+	       a->partition_epoch == b->partition_epoch &&
+	       broker_ids_equal(a->replicas, b->replicas) && broker_ids_equal(a->isr, b->isr) &&
+	       broker_ids_equal(a->eligible, b->eligible) &&
+	       broker_ids_equal(a->former, b->former) && broker_ids_equal(a->offline, b->offline);
+}
+
 static bool is_name_character(uint8_t c)
 {
 	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||

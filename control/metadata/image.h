@@ -149,6 +149,7 @@ const struct map *image_broker_configs(const struct image *image, int32_t broker
 /* A value in a map of struct config_image, or NULL. */
 const char *configs_find(const struct map *configs, const char *name);
 
+bool partition_images_equal(const struct partition_image *a, const struct partition_image *b);
 bool broker_ids_contain(struct broker_ids ids, int32_t id);
 bool broker_ids_equal(struct broker_ids a, struct broker_ids b);
 

@@ -115,6 +115,15 @@ static const char *apply_topic_config(struct draft *draft, const struct topic_co
 	return NULL;
 }
 
+static bool are_replicas(const struct partition_image *partition, struct broker_ids ids)
+{
+	for (size_t i = 0; i < ids.count; i++)
+		if (!broker_ids_contain(partition->replicas, ids.items[i]) ||
+		    broker_ids_contain((struct broker_ids){ids.items, i}, ids.items[i]))
+			return false;
+	return true;
+}
+
 static const char *apply_partition(struct draft *draft, const struct partition_record *record)
 {
 	const struct topic_image *topic = image_topic_by_id(draft->image, record->topic_id);
@@ -125,6 +134,9 @@ static const char *apply_partition(struct draft *draft, const struct partition_r
 		.partition_epoch = record->partition_epoch,
 		.replicas = {record->replicas, (size_t)record->replica_count},
 		.isr = {record->isr, (size_t)record->isr_count},
+		.eligible = {record->eligible, (size_t)record->eligible_count},
+		.former = {record->former, (size_t)record->former_count},
+		.offline = {record->offline, (size_t)record->offline_count},
 	};
 
 	if (!topic)
@@ -134,6 +146,11 @@ static const char *apply_partition(struct draft *draft, const struct partition_r
 	if (!partition.replicas.count ||
 	    (partition.leader != NO_BROKER && !broker_ids_contain(partition.isr, partition.leader)))
 		return "it has no replica, or its leader is not in sync";
+	if (!are_replicas(&partition, partition.isr) ||
+	    !are_replicas(&partition, partition.eligible) ||
+	    !are_replicas(&partition, partition.former) ||
+	    !are_replicas(&partition, partition.offline))
+		return "one of its lists is not a set of its replicas";
 	draft_put_partition(draft, topic, &partition);
 	return NULL;
 }
@@ -196,6 +213,12 @@ struct partition_record partition_record_of(struct uuid topic_id,
 		.replica_count = (int32_t)partition->replicas.count,
 		.isr = (int32_t *)partition->isr.items,
 		.isr_count = (int32_t)partition->isr.count,
+		.eligible = (int32_t *)partition->eligible.items,
+		.eligible_count = (int32_t)partition->eligible.count,
+		.former = (int32_t *)partition->former.items,
+		.former_count = (int32_t)partition->former.count,
+		.offline = (int32_t *)partition->offline.items,
+		.offline_count = (int32_t)partition->offline.count,
 	};
 }
 

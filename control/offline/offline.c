@@ -57,7 +57,7 @@ static int open_quorum(struct offline_log *log, const struct settings *settings,
 		.path = log->path,
 		.folder_id = folders_metadata_id(folders),
 		.must_exist = !uuid_is_zero(folders_cluster_id(folders)),
-		.node_id = settings->node_id,
+		.settings = settings,
 	};
 	int result = quorum_open(&log->quorum, &options, error);
 
@@ -77,7 +77,7 @@ int offline_log_open(struct offline_log **opened, const struct settings *setting
 	}
 	log->path = folders_metadata_path(folders);
 	uv_timer_init(&log->loop, &log->tick);
-	loader_init(&log->loader, settings);
+	loader_init(&log->loader, settings, NULL);
 	result = open_quorum(log, settings, folders, error);
 	if (result < 0)
 		offline_log_close(log);

@@ -29,6 +29,17 @@ static struct broker_record record_of(struct exchange *exchange,
 	return record;
 }
 
+/* A folder is locked by whoever runs on it, so the same folder means that the last run is over. */
+static bool is_still_there(struct exchange *exchange, const struct broker_image *known,
+			   const struct broker_record *record)
+{
+	/* An epoch is an entry's offset, so one entry cannot give a broker two. */
+	if (known->epoch == record->epoch)
+		return true;
+	return !uuid_equal(known->folder_id, record->folder_id) &&
+	       session_is_live(exchange->sessions, exchange->image, known->id);
+}
+
 static struct verdict check_registration(struct exchange *exchange,
 					 const struct broker_record *record)
 {
@@ -42,11 +53,10 @@ static struct verdict check_registration(struct exchange *exchange,
 			"its folders belong to cluster %s, and the metadata log to cluster %s",
 			uuid_format(request->cluster_id).text,
 			uuid_format(exchange->image->cluster_id).text);
-	/* An epoch is an entry's offset, so one entry cannot give a broker two. */
-	if (known && known->epoch == record->epoch &&
-	    !uuid_equal(known->incarnation, record->incarnation))
+	if (known && !uuid_equal(known->incarnation, record->incarnation) &&
+	    is_still_there(exchange, known, record))
 		return VERDICT(KAFKA_DUPLICATE_BROKER_REGISTRATION,
-			       "another broker is registering with the same node.id");
+			       "another broker is running with the same node.id");
 
 	struct draft trial = draft_begin(exchange->image);
 	const char *refusal = record_apply(&trial, RECORD_BROKER, record);
@@ -69,18 +79,25 @@ static void serve_register(struct exchange *exchange)
 		response->broker_epoch = known->epoch;
 		return;
 	}
-	/* A restart may have lost writes, so what the broker led gets a new leader epoch. */
-	if (known && !known->fenced)
-		elections_fence(exchange->proposal, record.broker_id);
+
+	bool restarted = known != NULL,
+	     wiped = known && !uuid_equal(known->folder_id, record.folder_id);
+	struct session *session = sessions_get(exchange->sessions, record.broker_id);
+
 	proposal_add(exchange->proposal, RECORD_BROKER, &record);
-	sessions_get(exchange->sessions, record.broker_id)->purged_offset = 0;
+	if (restarted)
+		elections_restart(exchange->proposal, record.broker_id, wiped);
+	*session = (struct session){session->link, exchange->sessions->now_ns, record.epoch, 0};
 	response->broker_epoch = record.epoch;
 }
 
-static int16_t check_epoch(const struct image *image, int32_t broker_id, int64_t epoch)
+int16_t check_broker_epoch(const struct image *image, int32_t broker_id, int64_t epoch)
 {
 	const struct broker_image *broker = image_broker(image, broker_id);
 
+	/* It has registered with a later controller than this one. */
+	if (epoch > image->offset)
+		return KAFKA_NOT_CONTROLLER;
 	if (!broker)
 		return KAFKA_BROKER_ID_NOT_REGISTERED;
 	return broker->epoch == epoch ? KAFKA_NONE : KAFKA_STALE_BROKER_EPOCH;
@@ -100,22 +117,44 @@ static void forget_purged_topics(struct exchange *exchange)
 		proposal_add(exchange->proposal, RECORD_PURGE, &(struct purge_record){through});
 }
 
+/*
+ * A controller that has been cut off may answer for an election timeout after the next has taken
+ * office and begun to count. The sixteenth is for clocks and for the loop's own delays.
+ */
+static int32_t lease_ms(const struct settings *settings)
+{
+	return MAX(settings->session_timeout_ms - settings->election_timeout_ms -
+			   settings->session_timeout_ms / 16,
+		   1);
+}
+
 static void serve_beat(struct exchange *exchange)
 {
 	const struct beat_request *request = exchange->request;
 	struct beat_response *response = exchange->response;
 
 	response->error_code =
-		check_epoch(exchange->image, request->broker_id, request->broker_epoch);
+		check_broker_epoch(exchange->image, request->broker_id, request->broker_epoch);
 	if (response->error_code)
 		return;
-	/* It has caught up once it has applied its own registration. */
-	if (!broker_is_active(exchange->image, request->broker_id) &&
-	    request->metadata_offset >= request->broker_epoch)
-		elections_unfence(exchange->proposal, request->broker_id);
 
 	struct session *session = sessions_get(exchange->sessions, request->broker_id);
+	bool active = broker_is_active(exchange->image, request->broker_id);
+	/* One that does not follow the log would not learn what it leads, and is as good as silent.
+	 */
+	bool keeps_up =
+		request->metadata_offset >= MAX(session->owed_offset, request->broker_epoch);
 
+	if (keeps_up) {
+		session->heard_ns = exchange->sessions->now_ns;
+		session->owed_offset = exchange->image->offset - 1;
+	}
+	if (keeps_up && !request->wants_fence)
+		response->lease_ms = lease_ms(exchange->image->settings);
+	if (active && request->wants_fence)
+		elections_fence(exchange->proposal, request->broker_id);
+	else if (!active && response->lease_ms)
+		elections_unfence(exchange->proposal, request->broker_id);
 	session->purged_offset = request->purged_offset;
 	if (exchange->image->deleted_topics.count)
 		forget_purged_topics(exchange);
@@ -127,7 +166,7 @@ static void serve_id_block(struct exchange *exchange)
 	struct id_block_response *response = exchange->response;
 
 	response->error_code =
-		check_epoch(exchange->image, request->broker_id, request->broker_epoch);
+		check_broker_epoch(exchange->image, request->broker_id, request->broker_epoch);
 	if (response->error_code)
 		return;
 	response->first = exchange->image->next_producer_id;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "control/controller/elections.h"
 
 #define DIGITS "0123456789"
 
@@ -312,6 +313,14 @@ void config_edit_propose(const struct config_edit *edit)
 				     &(struct broker_config_record){edit->broker_id, name, value});
 			exchange->config_defaults = NULL;
 		}
+		if (!slice_equal(name, SLICE("min.insync.replicas")))
+			continue;
+		/* With a lower minimum, records may be committed without those that were eligible.
+		 */
+		if (edit->type == RESOURCE_TOPIC)
+			elections_review_topic(exchange->proposal, edit->topic_id);
+		else
+			elections_review(exchange->proposal);
 	}
 }
 

@@ -12,6 +12,7 @@ static const struct control_api *const apis[] = {
 	&create_topics_api,    &delete_topics_api, &create_partitions_api,
 	&describe_configs_api, &alter_configs_api, &incremental_alter_configs_api,
 	&register_api,	       &beat_api,	   &id_block_api,
+	&report_api,
 };
 
 const struct control_api *control_api_find(int16_t key, int16_t version)

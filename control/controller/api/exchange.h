@@ -16,6 +16,13 @@ enum broker_api_key {
 	API_REGISTER = 1000,
 	API_BEAT,
 	API_ID_BLOCK,
+	API_REPORT,
+};
+
+enum report_kind {
+	REPORT_ISR,
+	REPORT_OFFLINE,
+	REPORT_LOG_END,
 };
 
 /* How one item fared. A zeroed verdict is success. */
@@ -120,7 +127,10 @@ static inline bool tally_take_turn(struct tally *tally)
 	return first;
 }
 
+/* For a broker's own calls. Gives one of Kafka's codes. */
+int16_t check_broker_epoch(const struct image *image, int32_t broker_id, int64_t epoch);
+
 extern const struct control_api create_topics_api, delete_topics_api, create_partitions_api;
 extern const struct control_api describe_configs_api, alter_configs_api,
 	incremental_alter_configs_api;
-extern const struct control_api register_api, beat_api, id_block_api;
+extern const struct control_api register_api, beat_api, id_block_api, report_api;

@@ -22,13 +22,13 @@ static void test_a_broker_is_fenced_until_it_has_seen_its_registration(void **st
 	int64_t epoch = enrol(&request)->broker_epoch;
 
 	assert_int_equal(enrol(&request)->broker_epoch, epoch);
-	assert_int_equal(beat((struct beat_request){2, epoch, epoch - 1, 0}), 0);
-	assert_int_equal(beat((struct beat_request){2, epoch - 1, epoch, 0}),
+	assert_int_equal(beat((struct beat_request){2, epoch, epoch - 1, 0, false}), 0);
+	assert_int_equal(beat((struct beat_request){2, epoch - 1, epoch, 0, false}),
 			 KAFKA_STALE_BROKER_EPOCH);
-	assert_int_equal(beat((struct beat_request){3, epoch, epoch, 0}),
+	assert_int_equal(beat((struct beat_request){3, epoch, epoch, 0, false}),
 			 KAFKA_BROKER_ID_NOT_REGISTERED);
 	assert_true(image_broker(fixture.image, 2)->fenced);
-	assert_int_equal(beat((struct beat_request){2, epoch, epoch, 0}), 0);
+	assert_int_equal(beat((struct beat_request){2, epoch, epoch, 0, false}), 0);
 	assert_false(image_broker(fixture.image, 2)->fenced);
 	assert_true(fixture_register(2, NULL) > epoch);
 }
@@ -57,29 +57,6 @@ static void test_a_lone_brokers_restart_raises_the_leader_epoch(void **state UNU
 	fixture_beat(1, 0);
 	assert_int_equal(topic_partition(fixture_topic("t"), 0)->leader, 1);
 	assert_int_equal(topic_partition(fixture_topic("t"), 0)->leader_epoch, 2);
-}
-
-static void assert_all_led_by(int32_t leader, int32_t only_in_sync)
-{
-	image_for_each(struct partition_image, partition, &fixture_topic("t")->partitions) {
-		assert_int_equal(partition->leader, leader);
-		assert_true(
-			broker_ids_equal(partition->isr, (struct broker_ids){&only_in_sync, 1}));
-	}
-}
-
-static void test_only_a_replica_in_sync_is_elected(void **state UNUSED)
-{
-	fixture_start();
-	fixture_add_broker(2, NULL);
-	fixture_create("t", 4, 2);
-	fixture_add_broker(1, NULL);
-	assert_all_led_by(2, 2);
-	fixture_register(2, NULL);
-	fixture_add_broker(1, NULL);
-	assert_all_led_by(NO_BROKER, 2);
-	fixture_beat(2, 0);
-	assert_all_led_by(2, 2);
 }
 
 static void check_replicas(const struct partition_image *partition, size_t active,
@@ -186,7 +163,6 @@ int main(void)
 		fixture_test(test_a_broker_is_fenced_until_it_has_seen_its_registration),
 		fixture_test(test_a_bad_registration_is_refused),
 		fixture_test(test_a_lone_brokers_restart_raises_the_leader_epoch),
-		fixture_test(test_only_a_replica_in_sync_is_elected),
 		cmocka_unit_test(test_placement_spreads_leaders_and_racks),
 		fixture_test(test_a_dead_brokers_load_falls_on_all_the_others),
 		fixture_test(test_a_deletion_is_remembered_until_every_broker_has_purged),

@@ -131,17 +131,17 @@ static int create(void)
 		0);
 	assert_int_equal(mail_system_create(&broker.mail, 2, &broker.error), 0);
 
-	struct control_options options = {
-		&broker.settings,
-		broker.folders,
-		mail_system_mailbox(broker.mail, CONTROL),
-		&endpoint,
-		1,
-		NULL,
-		on_ready,
-		on_fatal,
-		on_signal,
-	};
+	struct control_options options = {&broker.settings,
+					  broker.folders,
+					  mail_system_mailbox(broker.mail, CONTROL),
+					  &endpoint,
+					  1,
+					  NULL,
+					  on_ready,
+					  on_fatal,
+					  on_signal,
+					  NULL,
+					  NULL};
 
 	return control_create(&broker.control, &options, &broker.error);
 }
@@ -296,7 +296,7 @@ static void test_calls_share_entries_and_end_after_their_publication(void **stat
 		assert_true(jobs[i].topics_published > i / 2);
 		assert_int_equal(outcome(&jobs[i]), i % 2 ? KAFKA_TOPIC_ALREADY_EXISTS : 0);
 	}
-	assert_true(broker.image->offset < ARRAY_SIZE(jobs) / 4);
+	assert_true((size_t)broker.image->offset < ARRAY_SIZE(jobs) / 4);
 	stop();
 }
 

@@ -92,7 +92,7 @@ int64_t fixture_register(int32_t id, const char *rack)
 int16_t fixture_beat(int32_t id, int64_t purged_offset)
 {
 	struct beat_request request = {id, image_broker(fixture.image, id)->epoch,
-				       fixture.image->offset, purged_offset};
+				       fixture.image->offset, purged_offset, false};
 
 	return ((const struct beat_response *)fixture_call(&beat_api, &request))->error_code;
 }

@@ -37,7 +37,7 @@ static void put_partition(struct proposal *proposal, struct uuid id, int32_t ind
 
 	proposal_add(proposal, RECORD_PARTITION,
 		     &(struct partition_record){id, index, epoch, epoch / 2, epoch, replicas, 2,
-						replicas, 1});
+						replicas, 1, NULL, 0, NULL, 0, NULL, 0});
 }
 
 static void change_partitions(struct random *random, struct proposal *proposal,
@@ -346,9 +346,12 @@ static void test_an_entry_that_does_not_fit_is_refused(void **state UNUSED)
 			      "taken");
 	assert_record_refused(RECORD_TOPIC, &(struct topic_record){id, SLICE("c")}, "taken");
 	assert_record_refused(RECORD_PARTITION,
-			      &(struct partition_record){id, 2, 1, 0, 0, &one, 1, &one, 1}, "gap");
+			      &(struct partition_record){id, 2, 1, 0, 0, &one, 1, &one, 1, NULL, 0,
+							 NULL, 0, NULL, 0},
+			      "gap");
 	assert_record_refused(RECORD_PARTITION,
-			      &(struct partition_record){id, 0, 2, 0, 0, &one, 1, &one, 1},
+			      &(struct partition_record){id, 0, 2, 0, 0, &one, 1, &one, 1, NULL, 0,
+							 NULL, 0, NULL, 0},
 			      "not in sync");
 	assert_record_refused(RECORD_PARTITION, &(struct partition_record){0}, "does not exist");
 	assert_record_refused(RECORD_FENCE, &(struct fence_record){1, 99, true}, "epoch");

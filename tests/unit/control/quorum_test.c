@@ -11,6 +11,7 @@
 
 #include "tests/unit/control/fixture.h"
 
+static const struct settings alone = {.voter_count = 1};
 static struct scratch scratch;
 static uv_loop_t loop;
 static struct quorum *quorum;
@@ -100,6 +101,7 @@ static int set_up(void **state UNUSED)
 	counter = (struct counter){0};
 	options = (struct quorum_options){
 		.loop = &loop,
+		.settings = &alone,
 		.path = scratch.path,
 		.folder_id = uuid_random(),
 		.machine = {NULL, apply, restore, take_snapshot},

@@ -1,0 +1,191 @@
+#include "control/broker/service.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "control/peer/channel.h"
+
+struct client {
+	struct link link;
+	struct service *service;
+	struct channel *channel;
+	struct hello hello;
+	struct list forwarded;
+
+	struct timer wait; /* armed while a follow_request waits for an entry */
+	struct follow_request following;
+	uint32_t following_id;
+};
+
+struct forwarded {
+	struct link link;
+	struct client *client;
+	uint32_t id;
+	struct controller_call call;
+	uint8_t request[];
+};
+
+/* Frees the body. */
+static void answer(struct client *client, uint32_t id, int16_t code, int64_t offset,
+		   struct slice body)
+{
+	channel_send(client->channel,
+		     &(struct frame){.id = id, .code = code, .offset = offset, .body = body});
+	free((void *)body.data);
+}
+
+static void refuse(struct client *client, uint32_t id, int16_t code)
+{
+	answer(client, id, code, 0, (struct slice){0});
+}
+
+static void client_close(void *context)
+{
+	struct client *client = context;
+
+	list_for_each(at, &client->forwarded) {
+		struct forwarded *forwarded = CONTAINER_OF(at, struct forwarded, link);
+
+		controller_withdraw(&forwarded->call);
+		free(forwarded);
+	}
+	timer_cancel(&client->wait);
+	channel_close(client->channel);
+	link_remove(&client->link);
+	free(client);
+}
+
+static void on_decided(struct controller_call *call)
+{
+	struct forwarded *forwarded = CONTAINER_OF(call, struct forwarded, call);
+
+	if (call->outcome == CALL_DECIDED)
+		answer(forwarded->client, forwarded->id, call->response.error, call->offset,
+		       call->response.bytes);
+	else
+		refuse(forwarded->client, forwarded->id,
+		       call->outcome == CALL_NOT_TAKEN ? KAFKA_NOT_CONTROLLER
+						       : KAFKA_REQUEST_TIMED_OUT);
+	link_remove(&forwarded->link);
+	free(forwarded);
+}
+
+static void take_call(struct client *client, const struct frame *frame)
+{
+	const struct control_api *api = control_api_find(frame->code, frame->version);
+
+	if (!api || api->local) {
+		refuse(client, frame->id, KAFKA_UNSUPPORTED_VERSION);
+		return;
+	}
+
+	struct forwarded *forwarded = must_allocate(1, sizeof(*forwarded) + frame->body.size);
+
+	memcpy(forwarded->request, frame->body.data, frame->body.size);
+	forwarded->client = client;
+	forwarded->id = frame->id;
+	forwarded->call = (struct controller_call){
+		.request = {api, frame->version, {forwarded->request, frame->body.size}},
+		.done = on_decided};
+	list_append(&client->forwarded, &forwarded->link);
+	controller_submit(client->service->controller, &forwarded->call);
+}
+
+static void take_survey(struct client *client, const struct frame *frame)
+{
+	const struct service *service = client->service;
+	struct survey_response response = {service->state.leading_term != 0, service->state.empty,
+					   service->loader->latest->settings->voters[0].id};
+
+	if (client->hello.voter_id)
+		quorum_claim_seat(service->quorum, client->hello.node_id, client->hello.voter_id);
+	answer(client, frame->id, 0, 0, message_encode(&survey_response_type, &response, 0));
+}
+
+static bool leads(const struct service *service)
+{
+	return service->state.leader_id == service->controller->node_id;
+}
+
+static void answer_follower(struct timer *wait)
+{
+	struct client *client = CONTAINER_OF(wait, struct client, wait);
+	const struct loader *loader = client->service->loader;
+
+	timer_cancel(wait);
+	if (leads(client->service))
+		answer(client, client->following_id, 0, 0,
+		       history_answer(loader->history, loader->latest, &client->following));
+	else
+		refuse(client, client->following_id, KAFKA_NOT_CONTROLLER);
+}
+
+/* An empty answer every so often is how the follower knows that this node still leads. */
+static void take_follow(struct client *client, const struct frame *frame)
+{
+	const struct image *image = client->service->loader->latest;
+	struct reader reader = reader_of(frame->body, NULL);
+
+	if (timer_armed(&client->wait) || !follow_request_decode(&client->following, &reader, 0)) {
+		refuse(client, frame->id, KAFKA_INVALID_REQUEST);
+		return;
+	}
+	client->following_id = frame->id;
+	if (client->following.offset < image->offset || !leads(client->service))
+		answer_follower(&client->wait);
+	else
+		timer_arm(client->service->timers, &client->wait,
+			  clock_monotonic_ns() +
+				  (uint64_t)image->settings->election_timeout_ms * NS_PER_MS / 2);
+}
+
+static void on_frame(void *context, const struct frame *frame)
+{
+	if (frame->code == PEER_SURVEY)
+		take_survey(context, frame);
+	else if (frame->code == PEER_FOLLOW)
+		take_follow(context, frame);
+	else
+		take_call(context, frame);
+}
+
+static void on_accepted(void *context, struct uv_stream_s *stream, const struct hello *peer)
+{
+	static const struct channel_handlers handlers = {on_frame, client_close};
+	struct client *client = must_allocate(1, sizeof(*client));
+
+	*client = (struct client){.service = context, .hello = *peer, .wait.fire = answer_follower};
+	client->channel = channel_open(stream, &handlers, client);
+	list_init(&client->forwarded);
+	list_append(&client->service->clients, &client->link);
+}
+
+void service_open(struct service *service, struct peers *peers)
+{
+	service->state.leader_id = NO_BROKER;
+	list_init(&service->clients);
+	peers_accept(peers, PURPOSE_CALLS, on_accepted, service);
+}
+
+void service_close(struct service *service)
+{
+	list_for_each(at, &service->clients)
+		client_close(CONTAINER_OF(at, struct client, link));
+}
+
+void service_advance(struct service *service, struct quorum_state state)
+{
+	bool news = service->offset != service->loader->latest->offset ||
+		    service->state.leader_id != state.leader_id;
+
+	service->state = state;
+	service->offset = service->loader->latest->offset;
+	if (!news)
+		return;
+	list_for_each(at, &service->clients) {
+		struct client *client = CONTAINER_OF(at, struct client, link);
+
+		if (timer_armed(&client->wait))
+			answer_follower(&client->wait);
+	}
+}
