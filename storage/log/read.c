@@ -137,10 +137,10 @@ static int peek_header(struct walk *walk, uint8_t *header)
 		       : -EBADMSG;
 }
 
-/* Moves over a batch, handing it over if it is wanted, and checking it if it is from disk. */
+/* Moves over a batch, handing it over if it is wanted, and checking it if it may be from disk. */
 static int pass_batch(struct walk *walk, const uint8_t *header, bool wanted)
 {
-	bool checking = !in_tail(walk, walk->position);
+	bool checking = walk->task != NULL;
 	size_t size = batch_size(header);
 	uint32_t crc = 0;
 
@@ -210,7 +210,8 @@ static int walk_from(struct walk *walk, struct mark start)
 	do
 		result = step(walk);
 	while (result == 0);
-	hand_over(walk);
+	if (hand_over(walk) == WALK_FULL)
+		result = WALK_FULL;
 	if (walk->taken.size) {
 		walk->read->size = walk->taken.size;
 		walk->read->next_offset = walk->taken.next.offset;

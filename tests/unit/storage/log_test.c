@@ -78,6 +78,21 @@ static void test_a_read_gives_the_whole_batch_that_holds_the_offset(void **state
 	free(gathering.bytes);
 }
 
+static void test_a_refusal_at_the_end_of_a_segment_skips_nothing(void **state)
+{
+	struct fixture *fixture = *state;
+	struct gathering gathering = {.read = {.end_offset = 9, .max_bytes = MIB}, .room = 500};
+
+	fixture->owner.config.segment_bytes = 1100;
+	boot(fixture);
+	fill(&fixture->owner, 1, 1000);
+	fill(&fixture->owner, 1, 100);
+	gather(fixture->owner.log, &gathering);
+	rig_settle(fixture->rig);
+	assert_int_equal(gathering.result, 0);
+	assert_int_equal(gathering.size, 0);
+}
+
 static void test_closing_cancels_a_read(void **state)
 {
 	struct fixture *fixture = *state;
@@ -175,6 +190,7 @@ int main(void)
 		STORAGE_TEST(test_a_search_looks_inside_batches_of_every_codec),
 		STORAGE_TEST(test_the_greatest_timestamp_is_one_that_is_still_there),
 		STORAGE_TEST(test_a_read_gives_the_whole_batch_that_holds_the_offset),
+		STORAGE_TEST(test_a_refusal_at_the_end_of_a_segment_skips_nothing),
 		STORAGE_TEST(test_closing_cancels_a_read),
 		STORAGE_TEST(test_a_replica_keeps_gaps),
 		STORAGE_TEST(test_epochs_answer_as_in_kafka_and_follow_a_truncation),
