@@ -113,7 +113,10 @@ struct log_read {
 	bool has_zstd;
 };
 
-/* 0, which may be less than there is; -ERANGE outside start..end; -EBADMSG at damage; or -EIO. */
+/*
+ * 0, which may be less than there is; -ERANGE outside start..end; -EBADMSG at damage; -EIO; or the
+ * errno of a passing shortage, such as -EMFILE.
+ */
 int log_read(struct log *log, struct log_read *read) MUST_USE;
 
 /* Bytes appended since the log was opened, below this offset. Cheap at or near the end. */

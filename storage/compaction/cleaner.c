@@ -70,9 +70,10 @@ static bool is_due(const struct pass *pass)
 	double all_bytes = 0;
 	double dirty_bytes = 0;
 
-	if (pass->source_count > 0 && log->cleaning.horizon_ms != 0 &&
-	    now_ms >= log->cleaning.horizon_ms)
-		return true;
+	for (uint32_t i = 0; i < pass->source_count; i++)
+		if (pass->sources[i].summary.horizon_ms &&
+		    now_ms >= pass->sources[i].summary.horizon_ms)
+			return true;
 	if (pass->first_dirty == pass->source_count)
 		return false;
 	for (uint32_t i = 0; i < pass->source_count; i++) {
@@ -121,7 +122,7 @@ static void report(struct log *log, int result)
 /* Returns whether the log may be due another pass at once. */
 static bool clean(struct task *task, struct log *log)
 {
-	struct pass pass = {.task = task, .log = log, .generation = log->files.ledger->generation};
+	struct pass pass = {.task = task, .log = log, .cuts = log->cleaning.cuts};
 	bool ran = false;
 
 	roll_if_overdue(log);
@@ -130,9 +131,6 @@ static bool clean(struct task *task, struct log *log)
 	if (result == 0)
 		result = pass_interrupted(&pass);
 	if (result == 0) {
-		if (log->cleaning.generation != pass.generation)
-			log->cleaning.clean_to = 0;
-		log->cleaning.generation = pass.generation;
 		choose_sources(&pass);
 		ran = is_due(&pass);
 	}

@@ -21,9 +21,8 @@ struct cleaner {
 /* A log's part. None of it is stored: segments say whether they are clean. */
 struct cleaning {
 	struct link link;
-	uint64_t generation; /* of the log, when the rest was learned */
-	int64_t clean_to;    /* if a pass stopped within a segment, because its map was full */
-	int64_t horizon_ms;  /* when a tombstone or marker that was kept may go; 0 for none */
+	uint64_t cuts;	  /* how often the log has been truncated, which ends a pass */
+	int64_t clean_to; /* if a pass stopped within a segment, because its map was full */
 	bool complained;
 };
 

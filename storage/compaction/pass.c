@@ -105,6 +105,7 @@ static void inherit(struct segment_summary *summary, const struct pass *pass,
 	summary->sealed_ms = last->summary.sealed_ms;
 	summary->open_from = last->summary.open_from;
 	summary->cleaned_ms = last->end_offset <= pass->end_offset ? MAX(pass->now_ms, 1) : 0;
+	summary->horizon_ms = pass->horizon_ms;
 	summary->sparse = true;
 }
 
@@ -114,6 +115,8 @@ static int replace_run(struct pass *pass, const struct source *first, const stru
 	struct store_counters *counters = &pass->log->store->counters;
 	struct merge merge;
 	uint64_t old_bytes = 0;
+
+	pass->horizon_ms = 0;
 
 	int result =
 		draft_open(&merge.draft, pass->task, &pass->log->files, first->summary.base_offset);
@@ -138,8 +141,7 @@ static int replace_run(struct pass *pass, const struct source *first, const stru
 	return result;
 }
 
-/* Small neighbours are merged, within the limits of one segment. Kafka's tools need 32-bit deltas.
- */
+/* Small neighbours are merged, within one segment's limits. Kafka's tools need 32-bit deltas. */
 static uint32_t run_end(const struct pass *pass, uint32_t first)
 {
 	const struct source *sources = pass->sources;
@@ -185,10 +187,11 @@ int pass_run(struct pass *pass)
 		result = rewrite(pass);
 	sieve_forget(pass);
 	key_map_destroy(&pass->keys);
+	if (result == 0)
+		result = pass_interrupted(pass);
 	if (result < 0)
 		return result;
 	log->cleaning.clean_to = pass->end_offset;
-	log->cleaning.horizon_ms = pass->horizon_ms;
 	log->store->counters.compaction_passes++;
 	return 0;
 }

@@ -17,14 +17,14 @@ struct source {
 struct pass {
 	struct task *task;
 	struct log *log;
-	uint64_t generation;
+	uint64_t cuts; /* of the log, when it began */
 	struct source *sources;
 	uint32_t source_count, first_dirty;
 
 	struct key_map keys;
 	int64_t end_offset; /* the keys are known up to here, and later records are left alone */
 	int64_t now_ms;
-	int64_t horizon_ms;	      /* the earliest among what it keeps, or 0 */
+	int64_t horizon_ms;	      /* the earliest among what it keeps of this run, or 0 */
 	struct hash_table unfinished; /* producers with batches since their last marker */
 	size_t work_bytes;	      /* since it last gave way */
 };
@@ -38,7 +38,7 @@ static inline int pass_interrupted(const struct pass *pass)
 
 	if (log->given_up || log->error || !log->config.cleanup_compact)
 		return -ECANCELED;
-	return log->files.ledger->generation == pass->generation ? 0 : -ESTALE;
+	return log->cleaning.cuts == pass->cuts ? 0 : -ESTALE;
 }
 
 /* Counts work, and lets the shard's turn end when there has been enough. */

@@ -33,17 +33,15 @@ static int move(struct task *task, struct path from, struct path to)
 	return result == -ENOENT ? 0 : result;
 }
 
-/* The first segment's snapshot still holds, and the rename replaces its log. */
+/* The first segment's snapshot still holds, and renames replace its log and its index. */
 static bool is_replaced(const char *name, int64_t base_offset, int64_t end_offset)
 {
 	int64_t base;
 	const char *suffix = segment_name_parse(name, &base);
 
-	if (!suffix || base < base_offset || base >= end_offset)
-		return false;
-	return strcmp(suffix, INDEX_SUFFIX) == 0 ||
-	       (base > base_offset &&
-		(strcmp(suffix, SEGMENT_SUFFIX) == 0 || strcmp(suffix, SNAPSHOT_SUFFIX) == 0));
+	return suffix && base > base_offset && base < end_offset &&
+	       (strcmp(suffix, SEGMENT_SUFFIX) == 0 || strcmp(suffix, INDEX_SUFFIX) == 0 ||
+		strcmp(suffix, SNAPSHOT_SUFFIX) == 0);
 }
 
 static int remove_replaced(struct task *task, const char *folder, int64_t base_offset,
@@ -70,21 +68,24 @@ static int finish_swap(struct task *task, const char *folder, int64_t base_offse
 	if (result == 0)
 		result = remove_replaced(task, folder, base_offset, end_offset);
 	if (result == 0)
+		result = move(task, segment_path(folder, base_offset, NEW_INDEX_SUFFIX),
+			      segment_path(folder, base_offset, INDEX_SUFFIX));
+	if (result == 0)
 		result = io_sync_folder(task, folder);
 	if (result == 0)
 		result = move(task, swap_path(folder, base_offset, end_offset),
 			      segment_path(folder, base_offset, SEGMENT_SUFFIX));
-	if (result == 0)
-		result = move(task, segment_path(folder, base_offset, NEW_INDEX_SUFFIX),
-			      segment_path(folder, base_offset, INDEX_SUFFIX));
 	return result < 0 ? result : io_sync_folder(task, folder);
 }
 
 int files_swap(struct task *task, const char *folder, int64_t base_offset, int64_t end_offset)
 {
-	int result = move(task, segment_path(folder, base_offset, NEW_SEGMENT_SUFFIX),
-			  swap_path(folder, base_offset, end_offset));
+	/* The index says that the segment is clean and has gaps, so it must not be lost either. */
+	int result = io_sync_folder(task, folder);
 
+	if (result == 0)
+		result = move(task, segment_path(folder, base_offset, NEW_SEGMENT_SUFFIX),
+			      swap_path(folder, base_offset, end_offset));
 	return result < 0 ? result : finish_swap(task, folder, base_offset, end_offset);
 }
 

@@ -94,6 +94,8 @@ static void install(struct log *log, uint32_t index, struct ledger *ledger, cons
 	ledger->start = offsets->start;
 	log->saved.start = MIN(log->saved.start, offsets->start);
 	log_set_committed(log, offsets->committed);
+	log->cleaning.cuts++;
+	log->cleaning.clean_to = 0;
 	log->store->counters.truncations++;
 }
 

@@ -28,12 +28,14 @@ static int run_once(struct query *query)
 	return result;
 }
 
-/* Callers know only these. */
+/* A shortage must not look like a failed disk. */
 static int public_result(const struct log *log, int result)
 {
 	if (log->given_up)
 		return -ECANCELED;
-	return result == 0 || result == -ERANGE || result == -EBADMSG ? result : -EIO;
+	if (result == 0 || result == -ERANGE || result == -EBADMSG || io_shortage(result))
+		return result;
+	return -EIO;
 }
 
 static void run_query(struct task *task)

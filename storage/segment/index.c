@@ -8,7 +8,7 @@
 #define PAGE_MAGIC ENVELOPE_MAGIC('M', 'R', 'I', 'P')
 #define ABORTED_MAGIC ENVELOPE_MAGIC('M', 'R', 'I', 'A')
 
-#define SUMMARY_BYTES 77
+#define SUMMARY_BYTES 85
 #define ENTRY_BYTES 20
 #define ABORTED_BYTES 32
 #define PAGE_HEADER_BYTES 16
@@ -78,6 +78,7 @@ static void write_summary(struct writer *writer, const struct segment_summary *s
 	write_int64(writer, summary->sealed_ms);
 	write_int64(writer, summary->open_from);
 	write_int64(writer, summary->cleaned_ms);
+	write_int64(writer, summary->horizon_ms);
 	write_uint32(writer, summary->size);
 	write_uint32(writer, summary->page_count);
 	write_uint32(writer, summary->aborted_count);
@@ -94,6 +95,7 @@ static void read_summary(struct reader *reader, struct segment_summary *summary)
 	summary->sealed_ms = read_int64(reader);
 	summary->open_from = read_int64(reader);
 	summary->cleaned_ms = read_int64(reader);
+	summary->horizon_ms = read_int64(reader);
 	summary->size = read_uint32(reader);
 	summary->page_count = read_uint32(reader);
 	summary->aborted_count = read_uint32(reader);

@@ -39,6 +39,7 @@ struct segment_summary {
 	int64_t sealed_ms;  /* likewise */
 	int64_t open_from;  /* no transaction that starts below this ends in a later segment */
 	int64_t cleaned_ms; /* when compaction wrote it, or 0 */
+	int64_t horizon_ms; /* when a tombstone or marker that compaction kept may go, or 0 */
 	uint32_t size;
 	uint32_t page_count;
 	uint32_t aborted_count;
