@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #include "base/logger.h"
+#include "storage/log/state.h"
+#include "tests/unit/storage/table.h"
 
 #define PRODUCERS 4
 #define FIRST_TRANSACTIONAL 3
@@ -43,9 +45,12 @@ static void expect(struct actor *actor, bool condition, const char *failure)
 }
 
 /* What any operation may get from a fault, or from retention passing it. */
-static bool is_excusable(int result)
+static bool is_excusable(const struct actor *actor, int result)
 {
-	return result == -EIO || result == -ECANCELED || result == -ERANGE;
+	/* A failed write tears blocks before the log hears of it. */
+	if (result == -EBADMSG)
+		return actor->owner.rig->sim->faults.io_error;
+	return result == -EIO || result == -ENOSPC || result == -ECANCELED || result == -ERANGE;
 }
 
 void actor_init(struct actor *actor, struct rig *rig, int32_t partition, struct random *random)
@@ -54,14 +59,18 @@ void actor_init(struct actor *actor, struct rig *rig, int32_t partition, struct 
 	actor->owner = owner_of(rig, "topic", actor->topic_id);
 	actor->owner.name.partition = partition;
 	actor->appetite = pick(actor, 3);
-	actor->model.thinned = pick(actor, 3) == 0;
+	actor->model.compacted = pick(actor, 3) == 0;
+	actor->keys = actor->model.compacted ? 2 + pick(actor, TABLE_KEYS - 1) : 0;
 
 	struct log_config *config = &actor->owner.config;
 	config->segment_bytes = pick(actor, 4) ? 64 * KIB + pick(actor, 128 * KIB) : GIB;
 	config->retention_bytes = pick(actor, 3) ? -1 : (int64_t)pick(actor, 300 * KIB);
 	config->write_caching = pick(actor, 5) == 0;
 	config->flush_ms = (int64_t)pick(actor, 20);
-	config->cleanup_compact = actor->model.thinned;
+	config->cleanup_compact = actor->model.compacted;
+	config->delete_retention_ms = (int64_t)pick(actor, 30);
+	if (actor->model.compacted)
+		config->segment_ms = 20 + (int64_t)pick(actor, 200);
 }
 
 void actor_destroy(struct actor *actor)
@@ -116,6 +125,7 @@ static struct slice next_batch(struct actor *actor)
 		.producer_id = producer_id,
 		.sequence = last ? batch_last_sequence(last) + 1 : 0,
 		.transactional = producer_id >= FIRST_TRANSACTIONAL,
+		.keys = actor->keys,
 	});
 }
 
@@ -172,7 +182,7 @@ static void end_read(struct actor *actor)
 	if (result == 0)
 		note(actor, model_check_read(&actor->model, &actor->gathering));
 	else
-		expect(actor, is_excusable(result), "a read met damage");
+		expect(actor, is_excusable(actor, result), "a read met damage");
 }
 
 static void run_op(struct errand *errand, struct log_op *op, int result)
@@ -188,7 +198,7 @@ static void searched(struct log_op *op, int result)
 	int64_t found = actor->search.found_offset;
 
 	actor->seek.out = false;
-	expect(actor, result == 0 || is_excusable(result), "a search met damage");
+	expect(actor, result == 0 || is_excusable(actor, result), "a search met damage");
 	/* The answer is sure only if retention has not passed it since. */
 	if (result == 0 && actor->owner.offsets &&
 	    actor->seek.offset >= actor->owner.offsets->start)
@@ -217,7 +227,8 @@ static void found_aborted(struct log_op *op, int result)
 	const struct log_aborted *aborted = &actor->aborted;
 
 	actor->aborts.out = false;
-	expect(actor, result == 0 || is_excusable(result), "aborted transactions are unreadable");
+	expect(actor, result == 0 || is_excusable(actor, result),
+	       "aborted transactions are unreadable");
 	if (result == 0 && actor->owner.offsets && aborted->offset >= actor->owner.offsets->start)
 		expect(actor,
 		       actor->digest == model_aborted_digest(&actor->model, aborted->offset,
@@ -294,9 +305,11 @@ static void begin_cut(struct actor *actor)
 	/* Retention could otherwise pass the place first, which would make it a restart. */
 	if (actor->owner.config.retention_bytes >= 0)
 		lowest = offsets->committed;
+	if (model->compacted)
+		lowest = MAX(lowest, model->committed);
 	actor->cut_op.done = was_cut;
 	actor->cut_restarts = pick(actor, 5) == 0;
-	if (!actor->cut_restarts && lowest == offsets->end)
+	if (!actor->cut_restarts && lowest >= offsets->end)
 		return;
 	actor->cut_in_doubt = true;
 	if (actor->cut_restarts) {
@@ -308,7 +321,7 @@ static void begin_cut(struct actor *actor)
 	}
 	actor->cut.offset = pick_offset(actor, lowest, offsets->end - 1);
 	trace(actor, "truncating to", actor->cut.offset);
-	model->promised = MIN(model->promised, model_lowest_end(model, actor->cut.offset));
+	model->promised = MIN(model->promised, model_cut_end(model, actor->cut.offset));
 	run_op(&actor->cut, &actor->cut_op, log_truncate(log, actor->cut.offset, &actor->cut_op));
 }
 
@@ -339,6 +352,7 @@ static void commit(struct actor *actor)
 	log_set_committed(actor->owner.log,
 			  pick(actor, 2) ? highest
 					 : pick_offset(actor, offsets->committed, highest));
+	actor->model.committed = MAX(actor->model.committed, offsets->committed);
 	note(actor, model_check_stable(&actor->model, offsets));
 }
 
@@ -355,8 +369,6 @@ static void act_rarely(struct actor *actor)
 		recreate(actor);
 	else if (choice == 6)
 		move(actor);
-	else if (actor->model.thinned)
-		thinner_start(&actor->thinner, actor->owner.log, actor->random);
 }
 
 void actor_act(struct actor *actor)
@@ -371,9 +383,9 @@ void actor_act(struct actor *actor)
 		commit(actor);
 	else if (choice < 84 && !actor->reading)
 		begin_read(actor);
-	else if (choice < 88 && !actor->seek.out && !actor->model.thinned)
+	else if (choice < 88 && !actor->seek.out && !actor->model.compacted)
 		begin_search(actor);
-	else if (choice < 92 && !actor->aborts.out)
+	else if (choice < 92 && !actor->aborts.out && !actor->model.compacted)
 		begin_finding_aborted(actor);
 	else if (choice >= 92)
 		act_rarely(actor);
@@ -429,14 +441,13 @@ static void verify_producers(struct actor *actor)
 	}
 }
 
-void actor_verify(struct actor *actor)
+static void consume(struct actor *actor, struct table *table)
 {
 	struct gathering *gathering = &actor->gathering;
 	const struct log_offsets *offsets = actor->owner.offsets;
-	int64_t offset = offsets->start;
 
-	/* An empty read is also allowed while retention is at work, so it gets a few tries. */
-	for (unsigned empty = 0; offset < offsets->end && empty < 20 && !actor->failure;) {
+	for (int64_t offset = offsets->start; offset < offsets->end && !actor->failure;
+	     offset = gathering->read.next_offset) {
 		gathering->read = (struct log_read){
 			.offset = offset, .end_offset = INT64_MAX, .max_bytes = MIB};
 		gathering->room = 0;
@@ -444,11 +455,26 @@ void actor_verify(struct actor *actor)
 		for (gather(actor->owner.log, gathering); gathering->result == LOG_PENDING;)
 			rig_turn(actor->owner.rig);
 		actor_observe(actor);
-		empty += gathering->read.size == 0;
-		offset = MAX(gathering->read.next_offset, offsets->start);
+		expect(actor, gathering->read.size > 0, "records cannot be read");
+		if (actor->model.compacted)
+			table_consume(table, &actor->owner, gathering);
 	}
-	expect(actor, offset >= model_lowest_end(&actor->model, offsets->end),
-	       "records cannot be read");
+}
+
+void actor_verify(struct actor *actor)
+{
+	struct log_config still = actor->owner.config;
+	struct table table = {0};
+
+	/* Nothing may be deleted under the consumer. */
+	still.cleanup_compact = still.cleanup_delete = false;
+	log_configure(actor->owner.log, &still);
+	log_set_committed(actor->owner.log, actor->owner.offsets->end);
+	actor->model.committed = actor->owner.offsets->end;
+	rig_pass_time(actor->owner.rig, 1000);
+	consume(actor, &table);
+	if (actor->model.compacted)
+		note(actor, table_check(&table, &actor->model, actor->owner.offsets));
 	verify_producers(actor);
 }
 

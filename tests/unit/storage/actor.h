@@ -3,7 +3,6 @@
 
 #include "tests/unit/storage/model.h"
 #include "tests/unit/storage/rig.h"
-#include "tests/unit/storage/thinner.h"
 
 /* An operation that is out. */
 struct errand {
@@ -32,7 +31,7 @@ struct actor {
 	uint64_t digest;
 	struct gathering gathering;
 	bool reading;
-	struct thinner thinner;
+	unsigned keys; /* 0 unless it is compacted */
 };
 
 void actor_init(struct actor *actor, struct rig *rig, int32_t partition, struct random *random);

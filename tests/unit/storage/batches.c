@@ -30,10 +30,13 @@ static void add_records(struct batch_builder *builder, const struct batch_plan *
 	uint8_t *value = must_allocate(size + 1, 1);
 
 	for (unsigned i = 0; i <= plan->extra_records; i++) {
+		uint8_t key = random_below(&random, plan->keys);
+		bool is_tombstone = plan->keys && random_below(&random, 4) == 0;
 		const struct record record = {
 			.offset = i,
 			.timestamp = plan->timestamp + i,
-			.value = {value, size},
+			.key = plan->keys ? (struct slice){&key, 1} : (struct slice){0},
+			.value = is_tombstone ? (struct slice){0} : (struct slice){value, size},
 		};
 
 		random_fill(&random, value, size);

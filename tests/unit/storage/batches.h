@@ -17,6 +17,8 @@ struct batch_plan {
 	int32_t sequence;
 	bool transactional;
 	enum codec codec;
+	unsigned
+		keys; /* if not 0, records have one-byte keys below this, and some are tombstones */
 };
 
 /* The caller frees these. */

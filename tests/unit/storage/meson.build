@@ -5,12 +5,12 @@ storage_rig_dep = declare_dependency(
 
 unit_tests += {
   'storage_simulation': {
-    'sources': files('simulation_test.c', 'actor.c', 'model.c', 'thinner.c'),
+    'sources': files('simulation_test.c', 'actor.c', 'model.c', 'table.c'),
     'dependencies': [storage_rig_dep],
   },
 }
 
-foreach name : ['commit', 'damage', 'folders', 'log', 'producers', 'real_disk', 'retention']
+foreach name : ['commit', 'compaction', 'damage', 'folders', 'log', 'producers', 'real_disk', 'retention']
   unit_tests += {
     'storage_' + name: {
       'sources': files(name + '_test.c', 'fixture.c'),

@@ -1,16 +1,7 @@
 #include "tests/unit/storage/model.h"
 
 #include "base/check.h"
-
-bool model_may_drop(const uint8_t *batch)
-{
-	return batch_producer_id(batch) < 0 && batch_crc(batch) % 2 == 0;
-}
-
-static bool may_be_missing(const struct model *model, const uint8_t *batch)
-{
-	return model->thinned && model_may_drop(batch);
-}
+#include "tests/unit/storage/table.h"
 
 static int64_t end_of_first(const struct model *model, size_t count)
 {
@@ -48,16 +39,12 @@ void model_restart_at(struct model *model, int64_t offset)
 {
 	keep_first(model, 0);
 	free(model->batches);
-	*model = (struct model){NULL, 0, offset, offset, offset, offset, model->thinned};
+	*model = (struct model){NULL, 0, offset, offset, offset, offset, offset, model->compacted};
 }
 
-int64_t model_lowest_end(const struct model *model, int64_t offset)
+int64_t model_cut_end(const struct model *model, int64_t offset)
 {
-	size_t count = count_below(model, offset);
-
-	while (count && may_be_missing(model, model->batches[count - 1].data))
-		count--;
-	return end_of_first(model, count);
+	return end_of_first(model, count_below(model, offset));
 }
 
 const char *model_adopt(struct model *model, const struct log_offsets *offsets)
@@ -91,6 +78,12 @@ const uint8_t *model_last_of_producer(const struct model *model, int64_t produce
 	return NULL;
 }
 
+static bool is_what_is_left(const struct model *model, size_t index, struct slice batch)
+{
+	return slice_equal(batch, model->batches[index]) ||
+	       (model->compacted && table_allows(model, index, batch));
+}
+
 const char *model_check_read(const struct model *model, const struct gathering *gathering)
 {
 	const struct log_read *read = &gathering->read;
@@ -101,9 +94,13 @@ const char *model_check_read(const struct model *model, const struct gathering *
 	if (read->size > gathering->size)
 		return "a read claimed more than it handed over";
 	for (struct slice batch; batch_next(&rest, &batch); next++, count++) {
-		while (next < model->count && !slice_equal(batch, model->batches[next]))
-			if (!may_be_missing(model, model->batches[next++].data))
-				return "a record was changed, skipped or repeated";
+		for (; next < model->count &&
+		       end_of_first(model, next) < batch_base_offset(batch.data);
+		     next++)
+			if (!is_what_is_left(model, next, (struct slice){0}))
+				return "a record was skipped";
+		if (next < model->count && !is_what_is_left(model, next, batch))
+			return "a record was changed or repeated";
 		if (next == model->count || batch_base_offset(batch.data) >= read->end_offset)
 			return "a read gave a batch that it should not";
 	}
@@ -131,6 +128,18 @@ static bool is_transactional_data(const uint8_t *batch)
 	return batch_has(batch, BATCH_TRANSACTIONAL) && !batch_has(batch, BATCH_CONTROL);
 }
 
+enum outcome model_outcome(const struct model *model, size_t index)
+{
+	struct marker marker;
+
+	if (!is_transactional_data(model->batches[index].data))
+		return OUTCOME_COMMITTED;
+	index = marker_after(model, index);
+	if (index == model->count || !batch_read_marker(model->batches[index], &marker))
+		return OUTCOME_OPEN;
+	return marker.type == MARKER_ABORT ? OUTCOME_ABORTED : OUTCOME_COMMITTED;
+}
+
 const char *model_check_stable(const struct model *model, const struct log_offsets *offsets)
 {
 	int64_t stable = offsets->committed;
@@ -151,8 +160,7 @@ const char *model_check_epochs(const struct model *model, const struct log *log)
 	for (size_t i = count_below(model, log_offsets(log)->start); i < model->count; i++) {
 		const uint8_t *batch = model->batches[i].data;
 
-		if (!may_be_missing(model, batch) &&
-		    log_epoch_at(log, batch_last_offset(batch)) != batch_leader_epoch(batch))
+		if (log_epoch_at(log, batch_last_offset(batch)) != batch_leader_epoch(batch))
 			return "a leader epoch is wrong";
 	}
 	return NULL;

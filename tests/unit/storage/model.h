@@ -13,11 +13,9 @@ struct model {
 	int64_t promised;      /* everything below this must survive */
 	int64_t start_floor;   /* the start was durably moved this far */
 	int64_t start_ceiling; /* and has never been seen further than this */
-	bool thinned;	       /* batches that model_may_drop may be gone */
+	int64_t committed;     /* the highest that it has been, since compaction may go that far */
+	bool compacted;
 };
-
-/* The batches that the simulation's stand-in for compaction removes. */
-bool model_may_drop(const uint8_t *batch);
 
 int64_t model_end(const struct model *model);
 
@@ -25,11 +23,19 @@ int64_t model_end(const struct model *model);
 void model_add(struct model *model, struct slice batch);
 void model_restart_at(struct model *model, int64_t offset);
 
-/* The lowest that a truncation to this offset may leave the end. */
-int64_t model_lowest_end(const struct model *model, int64_t offset);
+/* Where a truncation to this offset leaves the end. */
+int64_t model_cut_end(const struct model *model, int64_t offset);
 
 /* Checks the offsets of a log that has been recovered or cut, and forgets what it has lost. */
 const char *model_adopt(struct model *model, const struct log_offsets *offsets);
+
+enum outcome {
+	OUTCOME_OPEN,
+	OUTCOME_COMMITTED, /* or not in a transaction */
+	OUTCOME_ABORTED,
+};
+
+enum outcome model_outcome(const struct model *model, size_t index);
 
 /* NULL if there is none. */
 const uint8_t *model_last_of_producer(const struct model *model, int64_t producer_id, bool markers);

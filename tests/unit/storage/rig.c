@@ -24,6 +24,7 @@ static const struct store_tuning tiny = {
 	.unsaved_bytes = 128 * KIB,
 	.producer_limit = 1000,
 	.aborted_limit = 8,
+	.cleaner_keys = 1000,
 };
 
 /* Much cheaper than a mapping with huge pages, and the sanitizer can see its bounds. */
@@ -126,6 +127,7 @@ int rig_start(struct rig *rig)
 			.memory = &rig->memory,
 			.max_open_files = rig->max_open_files,
 			.retention_check_ms = 500,
+			.cleaner_backoff_ms = 10,
 			.producer_expiration_ms = 86400000,
 			.tuning = &rig->tuning,
 		};

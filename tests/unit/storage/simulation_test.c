@@ -32,7 +32,7 @@ struct world {
 /* Over all runs, to show that the simulation reaches what it claims to. */
 static struct {
 	struct store_counters counters;
-	uint64_t power_cuts, kills, failures, clean_stops, replacements;
+	uint64_t power_cuts, kills, failures, clean_stops;
 } seen;
 
 static uint64_t pick(struct world *world, uint64_t bound)
@@ -125,7 +125,8 @@ static void end_life(struct world *world, bool cleanly)
 	struct sim_disk *sim = world->rig->sim;
 	bool is_sound = is_running(world) && !sim->faults.io_error && !sim->faults.no_space;
 
-	logger_info("a life ends: clean %d, dead %d, power %d", cleanly, sim->dead, sim->cuts_power);
+	logger_info("a life ends: clean %d, dead %d, power %d", cleanly, sim->dead,
+		    sim->cuts_power);
 	add_counters(world->rig);
 	seen.failures += has_failed_log(world) && !sim->dead;
 	if (cleanly && !sim->dead && !rig_stop(world->rig))
@@ -200,6 +201,7 @@ static void create_world(struct world *world, struct plan plan)
 	rig->tuning.small_page_count = pick(world, 2) ? 12 : 64;
 	rig->tuning.cache_block_count = pick(world, 2) ? 2 : 16;
 	rig->tuning.unsaved_bytes = pick(world, 2) ? 32 * KIB : GIB;
+	rig->tuning.cleaner_keys = pick(world, 2) ? 4 : 1000;
 	world->count = 1 + pick(world, MOST_ACTORS);
 	for (unsigned i = 0; i < world->count; i++)
 		actor_init(&world->actors[i], rig, (int32_t)i, &world->random);
@@ -221,10 +223,8 @@ static const char *simulate(struct plan plan, uint64_t *steps)
 	}
 	if (!world.failure)
 		verify(&world);
-	for (unsigned i = 0; i < world.count; i++) {
-		seen.replacements += world.actors[i].thinner.replaced;
+	for (unsigned i = 0; i < world.count; i++)
 		actor_destroy(&world.actors[i]);
-	}
 	rig_destroy(world.rig);
 	return world.failure;
 }
@@ -238,12 +238,23 @@ static void assert_everything_was_reached(void)
 {
 	const struct store_counters *counters = &seen.counters;
 	const uint64_t counts[] = {
-		seen.power_cuts,	  seen.kills,		seen.failures,
-		seen.clean_stops,	  seen.replacements,	counters->journal_laps,
-		counters->journal_stalls, counters->bulk_bytes, counters->write_back_bytes,
-		counters->memory_waits,	  counters->rolls,	counters->segments_deleted,
-		counters->truncations,	  counters->tail_reads, counters->cold_reads,
-		counters->shortages,	  counters->duplicates,
+		seen.power_cuts,
+		seen.kills,
+		seen.failures,
+		seen.clean_stops,
+		counters->compacted_bytes,
+		counters->journal_laps,
+		counters->journal_stalls,
+		counters->bulk_bytes,
+		counters->write_back_bytes,
+		counters->memory_waits,
+		counters->rolls,
+		counters->segments_deleted,
+		counters->truncations,
+		counters->tail_reads,
+		counters->cold_reads,
+		counters->shortages,
+		counters->duplicates,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
