@@ -24,7 +24,7 @@ struct port_thread;
  * Starts DPDK and every port. DPDK starts only once in a process, even if this fails. Borrows the
  * file until ports_close. The caller keeps its CPU affinity; DPDK's threads take the control cores.
  */
-int ports_open(struct ports **ports, const struct nic_file *file, unsigned thread_count,
+int ports_open(struct ports **opened, const struct nic_file *file, unsigned thread_count,
 	       struct error *error) MUST_USE;
 
 /* Comes last: after every port_thread, and every pool made from ports_memory, is destroyed. */
@@ -78,7 +78,7 @@ struct port_status {
 };
 
 /* For any thread but a polling one: it may wait for the device. */
-void ports_status(struct ports *ports, unsigned port, struct port_status *status);
+void ports_status(struct ports *ports, unsigned index, struct port_status *status);
 
 /* A load and no more, so any thread may ask at any time. */
 bool ports_link_up(const struct ports *ports, unsigned port);
@@ -94,7 +94,7 @@ struct port_thread_resources {
 };
 
 /* Call it once for each index below thread_count, on a thread that is already pinned. */
-int port_thread_create(struct port_thread **thread, struct ports *ports, unsigned index,
+int port_thread_create(struct port_thread **created, struct ports *ports, unsigned index,
 		       const struct port_thread_resources *resources, struct error *error) MUST_USE;
 
 /*

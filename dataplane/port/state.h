@@ -34,6 +34,11 @@ enum port_flag {
 };
 
 struct port {
+	/* Frames that a kind sent past its driver, which therefore did not count them. */
+	_Alignas(CACHE_LINE) atomic_uint_least64_t bypassed_packets;
+	atomic_uint_least64_t bypassed_bytes;
+	char padding[CACHE_LINE - 2 * sizeof(uint64_t)];
+
 	struct ports *ports;
 	const struct nic_port *config;
 	unsigned index;
@@ -60,9 +65,6 @@ struct port {
 
 	atomic_uint flags;
 	atomic_uint speed_mbps;
-	/* Frames that a kind sent past its driver, which therefore did not count them. */
-	_Alignas(CACHE_LINE) atomic_uint_least64_t bypassed_packets;
-	atomic_uint_least64_t bypassed_bytes;
 };
 
 enum ports_stage {
@@ -74,10 +76,10 @@ enum ports_stage {
 };
 
 struct ports {
+	struct port ports[NIC_MAX_PORTS];
 	const struct nic_file *file;
 	unsigned thread_count;
 	unsigned count;
-	struct port ports[NIC_MAX_PORTS];
 
 	size_t page_bytes;		/* of the hugepages in use; 0 for none */
 	struct mail_system *mail;	/* NULL with one thread */

@@ -37,10 +37,12 @@ extern const struct counter_table queue_counter_table;
 
 /* Bounds the packets on their way from one queue to another, which come from the sender's pool. */
 struct lane {
-	struct queue *to;
-	unsigned limit;
-	unsigned sent, known_taken;		/* the sender's own */
 	_Alignas(CACHE_LINE) atomic_uint taken; /* written by the receiver */
+	char padding[CACHE_LINE - sizeof(atomic_uint)];
+
+	/* The sender's own. */
+	struct queue *to;
+	unsigned limit, sent, known_taken;
 };
 
 /* The private area of an mbuf. */

@@ -17,20 +17,20 @@ struct fake_ring {
 
 struct fake_nic {
 	/* For a test to set. */
-	atomic_bool link_down;
+	uint64_t receive_flags;
 	unsigned queue_error; /* added to the queue that the hash chooses */
 	unsigned takes;	      /* the most packets that a transmit burst takes */
-	bool holds_sent;      /* it frees no packet until fake_nic_free_sent */
 	unsigned part_bytes;  /* it scatters a received frame into parts of this size, unless 0 */
-	uint64_t receive_flags;
+	bool holds_sent;      /* it frees no packet until fake_nic_free_sent */
+	atomic_bool link_down;
 
 	unsigned arp_requests; /* that it has sent, announcements apart */
+	unsigned delivered; /* of `sent`, up to here */
 
 	struct net_device wire; /* the other stack's device */
 	struct net_stack *peer;
 	struct port *port;
 	struct fake_ring received[FAKE_NIC_QUEUES], sent;
-	unsigned delivered; /* of `sent`, up to here */
 	uint8_t frame[2048];
 };
 
