@@ -58,6 +58,13 @@ bool bond_link_up(struct port *port)
 	return up;
 }
 
+/* Otherwise the driver drops every frame for a group address, and with them all ARP requests. */
+int bond_accept_broadcasts(struct port *port)
+{
+	return rte_eth_allmulticast_enable(port->id) == 0 ? 0
+							  : rte_eth_promiscuous_enable(port->id);
+}
+
 int bond_set_mac(struct port *port, struct rte_ether_addr *mac)
 {
 	return rte_eth_bond_mac_address_set(port->id, mac);

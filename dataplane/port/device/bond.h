@@ -12,5 +12,6 @@ int bond_create(struct port *port, struct error *error) MUST_USE;
 /* Whether LACP has agreed to carry traffic on any member. */
 bool bond_link_up(struct port *port);
 
-/* Returns 0 or a negative number. */
+/* After the start. These return 0 or a negative number. */
+int bond_accept_broadcasts(struct port *port) MUST_USE;
 int bond_set_mac(struct port *port, struct rte_ether_addr *mac) MUST_USE;

@@ -148,6 +148,8 @@ static int configure_and_start(struct port *port, struct error *error)
 	if (result != 0)
 		return step_failed(port, "set up the queues of", result, error);
 	result = rte_eth_dev_start(port->id);
+	if (result == 0 && port->bonded)
+		result = bond_accept_broadcasts(port);
 	return result == 0 ? 0 : step_failed(port, "start", result, error);
 }
 
