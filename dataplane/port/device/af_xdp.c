@@ -17,16 +17,20 @@ static int plan_queues(struct device *device, struct error *error)
 {
 	struct port *port = device->port;
 	const char *name = device->config->name;
-	unsigned queues = interface_receive_queues(name);
+	struct interface_queues queues = interface_queues(name);
+	/* The driver reads combined queues only, or else the first. */
+	int result = device_limit_queues(device, MAX(queues.combined, 1), error);
+	unsigned spread = queues.combined + queues.receive_only;
 
 	/* Whoever sets `queues` has steered the port's traffic to them. */
-	if (!port->config->queues && queues > port->queue_count)
+	if (result == 0 && !port->config->queues && spread > port->queue_count)
 		return port_fail(
 			port, NIC_KEY_DEVICE, error, -EINVAL,
 			"%s spreads packets over %u queues, and only %u would be read; run "
-			"'ethtool -L %s combined %u'",
-			name, queues, port->queue_count, name, port->queue_count);
-	return device_limit_queues(device, queues, error);
+			"'ethtool -L %s %s %u'",
+			name, spread, port->queue_count, name, queues.combined ? "combined" : "rx",
+			port->queue_count);
+	return result;
 }
 
 static int af_xdp_plan(struct device *device, struct error *error)

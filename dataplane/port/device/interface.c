@@ -59,14 +59,14 @@ int interface_mtu(const char *name)
 	return result < 0 ? result : request.ifr_mtu;
 }
 
-int interface_receive_queues(const char *name)
+struct interface_queues interface_queues(const char *name)
 {
 	struct ethtool_channels channels = {.cmd = ETHTOOL_GCHANNELS};
 	struct ifreq request = {.ifr_data = (void *)&channels};
 
 	if (control(name, SIOCETHTOOL, &request) < 0)
-		return 1;
-	return MAX(channels.combined_count + channels.rx_count, 1);
+		return (struct interface_queues){0};
+	return (struct interface_queues){channels.combined_count, channels.rx_count};
 }
 
 int interface_set_mtu(const char *name, unsigned mtu)

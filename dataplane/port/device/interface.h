@@ -11,7 +11,14 @@ bool interface_link_up(const char *name);
 uint64_t interface_send_drops(const char *name);
 
 int interface_mtu(const char *name);
-int interface_receive_queues(const char *name);
+
+struct interface_queues {
+	unsigned combined; /* with a transmit queue */
+	unsigned receive_only;
+};
+
+/* Both are 0 for an interface that has one queue and does not say so. */
+struct interface_queues interface_queues(const char *name);
 
 int interface_set_mtu(const char *name, unsigned mtu) MUST_USE;
 int interface_set_queue_length(const char *name, unsigned packets) MUST_USE;
