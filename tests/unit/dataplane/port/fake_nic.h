@@ -25,7 +25,7 @@ struct fake_nic {
 	atomic_bool link_down;
 
 	unsigned arp_requests; /* that it has sent, announcements apart */
-	unsigned delivered; /* of `sent`, up to here */
+	unsigned delivered;    /* of `sent`, up to here */
 
 	struct net_device wire; /* the other stack's device */
 	struct net_stack *peer;
