@@ -30,6 +30,7 @@ struct broker {
 	struct control *control;
 	struct crew *crew;
 
+	bool leaving; /* handing its partitions to other brokers */
 	bool stopping;
 	int exit_status;
 };
@@ -68,8 +69,10 @@ static void shards_stopped(void *context)
 	control_stop(broker->control);
 }
 
-static void stop(struct broker *broker)
+static void stop(void *context)
 {
+	struct broker *broker = context;
+
 	if (!broker->stopping)
 		crew_stop(broker->crew, shards_stopped, broker);
 	broker->stopping = true;
@@ -106,9 +109,25 @@ static void signalled(void *context, int signal)
 {
 	struct broker *broker = context;
 
-	if (!broker->stopping)
-		logger_info("stopping on SIG%s", sigabbrev_np(signal));
-	stop(broker);
+	if (broker->leaving || broker->stopping)
+		return;
+	logger_info("stopping on SIG%s", sigabbrev_np(signal));
+	broker->leaving = true;
+	control_leave(broker->control, stop);
+}
+
+static bool healthy(void *context)
+{
+	const struct broker *broker = context;
+
+	return crew_is_healthy(broker->crew);
+}
+
+static void describe_logs(void *context, struct log_query *query)
+{
+	const struct broker *broker = context;
+
+	crew_describe_logs(broker->crew, query);
 }
 
 static int read_nic_file(struct broker *broker, struct error *error)
@@ -167,6 +186,8 @@ static int open_control(struct broker *broker, struct error *error)
 		.ready = registered,
 		.fatal = fail,
 		.signalled = signalled,
+		.healthy = healthy,
+		.describe_logs = describe_logs,
 	};
 
 	/* The threads that libuv starts inherit these cores. */

@@ -8,7 +8,7 @@
 void connection_finish(struct connection *connection)
 {
 	connection->finishing = true;
-	frame_release(&connection->frame, connection->service);
+	frame_release(&connection->frame);
 	link_remove(&connection->starved_link);
 	pressure_track(connection, 0);
 	list_for_each(link, &connection->requests)
@@ -152,6 +152,7 @@ bool connection_accept(struct service *service, const struct listener_setting *l
 	}
 	connection->stream = stream;
 	connection->service = service;
+	connection->allowance = &service->for_clients;
 	connection->listener = listener;
 	connection->active_ns = service->shard->clock.now_ns;
 	connection->chore.run = advance;

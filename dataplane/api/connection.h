@@ -6,11 +6,13 @@
 
 #include "dataplane/api/frame.h"
 #include "dataplane/api/served.h"
+#include "dataplane/partition/replication/handshake.h"
 #include "protocol/header.h"
 
 struct connection {
 	struct stream *stream; /* NULL once it is closed */
 	struct service *service;
+	struct allowance *allowance;
 	struct list requests; /* begun and not yet sent, oldest first */
 	uint16_t request_count;
 	uint16_t unfinished[API_KIND_COUNT];
@@ -28,6 +30,10 @@ struct connection {
 
 	const struct listener_setting *listener;
 	struct fetch_session *fetch_session;
+
+	/* Another broker's, once it has greeted this one and then proved itself. */
+	struct handshake handshake;
+	bool greeted, proved;
 
 	struct link link, starved_link, holding_link;
 	uint64_t progress_ns;

@@ -7,13 +7,13 @@
 /* A quarter of the heap is kept for frames up to this size, so large ones cannot hold them up. */
 #define SMALL_FRAME (64 * KIB)
 
-static void free_data(struct frame *frame, struct service *service)
+static void free_data(struct frame *frame)
 {
 	if (frame->overdrawn) {
 		free(frame->data);
-		service->overdrawn = false;
-	} else {
-		heap_free(&service->frames, frame->data);
+		frame->allowance->overdrawn = false;
+	} else if (frame->data) {
+		heap_free(&frame->allowance->frames, frame->data);
 	}
 }
 
@@ -24,41 +24,40 @@ static uint8_t *allocate_in_heap(const struct frame *frame, struct heap *heap, s
 	return heap_allocate(heap, capacity);
 }
 
-static bool grow(struct frame *frame, struct service *service, size_t capacity)
+static bool grow(struct frame *frame, size_t capacity)
 {
-	uint8_t *data = allocate_in_heap(frame, &service->frames, capacity);
+	uint8_t *data = allocate_in_heap(frame, &frame->allowance->frames, capacity);
 	bool overdrawn = !data;
 
-	if (overdrawn && (frame->overdrawn || !service->overdrawn))
+	if (overdrawn && (frame->overdrawn || !frame->allowance->overdrawn))
 		data = malloc(capacity);
 	if (!data)
 		return false;
 	if (frame->data)
 		memcpy(data, frame->data, frame->filled);
-	free_data(frame, service);
+	free_data(frame);
 	frame->data = data;
 	frame->capacity = (uint32_t)capacity;
 	frame->overdrawn = overdrawn;
-	service->overdrawn |= overdrawn;
+	frame->allowance->overdrawn |= overdrawn;
 	return true;
 }
 
-size_t frame_fill(struct frame *frame, struct service *service, struct slice bytes,
-		  size_t trusted_bytes)
+size_t frame_fill(struct frame *frame, struct slice bytes, size_t trusted_bytes)
 {
 	size_t taken = MIN(bytes.size, frame->size - frame->filled);
 	size_t needed = frame->filled + taken;
 
 	if (needed > frame->capacity &&
-	    !grow(frame, service, MIN(frame->size, MAX(needed * GROWTH, trusted_bytes))))
+	    !grow(frame, MIN(frame->size, MAX(needed * GROWTH, trusted_bytes))))
 		return 0;
 	memcpy(frame->data + frame->filled, bytes.data, taken);
 	frame->filled = (uint32_t)needed;
 	return taken;
 }
 
-void frame_release(struct frame *frame, struct service *service)
+void frame_release(struct frame *frame)
 {
-	free_data(frame, service);
+	free_data(frame);
 	*frame = (struct frame){0};
 }

@@ -11,7 +11,8 @@
 /* A zeroed frame is empty. */
 struct frame {
 	uint8_t *data;
-	uint32_t size; /* as declared, without the prefix */
+	struct allowance *allowance; /* set it, and the size, before filling */
+	uint32_t size;		     /* as declared, without the prefix */
 	uint32_t filled;
 	uint32_t capacity;
 	bool overdrawn;
@@ -21,10 +22,9 @@ struct frame {
  * Copies up to the frame's end, and returns how much; 0 when memory is short. `trusted_bytes` may
  * be reserved before they arrive: the size of a frame that this peer has sent whole.
  */
-size_t frame_fill(struct frame *frame, struct service *service, struct slice bytes,
-		  size_t trusted_bytes);
+size_t frame_fill(struct frame *frame, struct slice bytes, size_t trusted_bytes);
 
-void frame_release(struct frame *frame, struct service *service);
+void frame_release(struct frame *frame);
 
 static inline bool frame_complete(const struct frame *frame)
 {

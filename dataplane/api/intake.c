@@ -6,6 +6,9 @@
 /* A key, a version, a correlation id and a client id's length. */
 #define SMALLEST_FRAME 10
 
+/* A leader sends a batch of the largest size along with others. */
+#define PEER_EXCESS (4 * MIB)
+
 /* Earlier requests are still answered, as they would be by a broker that took one at a time. */
 static void refuse(struct connection *connection, uint64_t *counter)
 {
@@ -16,9 +19,10 @@ static void refuse(struct connection *connection, uint64_t *counter)
 static bool size_is_allowed(struct connection *connection, uint32_t size)
 {
 	struct service *service = connection->service;
+	uint32_t limit = (uint32_t)service->settings->socket_request_max_bytes +
+			 (connection->proved ? PEER_EXCESS : 0);
 
-	if (likely(size >= SMALLEST_FRAME &&
-		   size <= (uint32_t)service->settings->socket_request_max_bytes))
+	if (likely(size >= SMALLEST_FRAME && size <= limit))
 		return true;
 	refuse(connection, &service->counters.closed_bad_size);
 	return false;
@@ -39,11 +43,11 @@ static bool must_wait_for_earlier(const struct connection *connection, const str
 /* Half of the heap is kept for requests that have begun, so that they can finish. */
 static bool must_wait_for_memory(struct connection *connection)
 {
-	struct service *service = connection->service;
+	const struct heap *heap = &connection->allowance->requests;
 
-	if (likely(heap_room(&service->requests) >= service->requests.limit / 2))
+	if (likely(heap_room(heap) >= heap->limit / 2))
 		return false;
-	pressure_end_long_polls(service);
+	pressure_end_long_polls(connection->service);
 	pressure_wait(connection);
 	return true;
 }
@@ -56,6 +60,10 @@ static bool begin(struct connection *connection, struct slice bytes, struct fram
 
 	if (unlikely(!api)) {
 		refuse(connection, &connection->service->counters.closed_unsupported);
+		return true;
+	}
+	if (unlikely(api->for_peers && !connection->proved)) {
+		refuse(connection, &connection->service->counters.closed_unproved);
 		return true;
 	}
 	if (must_wait_for_earlier(connection, api) || must_wait_for_memory(connection))
@@ -84,7 +92,8 @@ static size_t take_prefix(struct connection *connection, struct slice bytes)
 	connection->prefix_filled += taken;
 	if (connection->prefix_filled == FRAME_PREFIX_SIZE &&
 	    size_is_allowed(connection, load_be32(connection->prefix)))
-		connection->frame.size = load_be32(connection->prefix);
+		connection->frame = (struct frame){.allowance = connection->allowance,
+						   .size = load_be32(connection->prefix)};
 	return taken;
 }
 
@@ -93,8 +102,7 @@ static size_t take_piece(struct connection *connection, struct slice bytes)
 	if (connection->prefix_filled < FRAME_PREFIX_SIZE)
 		return take_prefix(connection, bytes);
 
-	size_t taken = frame_fill(&connection->frame, connection->service, bytes,
-				  connection->largest_frame);
+	size_t taken = frame_fill(&connection->frame, bytes, connection->largest_frame);
 	if (taken == 0) {
 		connection->paused = true;
 		pressure_wait(connection);

@@ -6,5 +6,6 @@ api_dep = declare_dependency(
     'fetch/fetch.c', 'fetch/join.c', 'fetch/report.c', 'fetch/session.c',
     'handlers/api_versions.c', 'handlers/auto_create.c', 'handlers/by_controller.c',
     'handlers/delete_records.c', 'handlers/find_coordinator.c', 'handlers/init_producer_id.c',
-    'handlers/list_offsets.c', 'handlers/metadata.c', 'handlers/produce.c',
+    'handlers/list_offsets.c', 'handlers/metadata.c', 'handlers/offset_for_leader_epoch.c',
+    'handlers/peer_handshake.c', 'handlers/produce.c', 'handlers/replicate.c',
     dependencies: partition_dep))

@@ -42,7 +42,8 @@ void request_begin(struct connection *connection, const struct served_api *api, 
 		   struct frame *frame)
 {
 	struct service *service = connection->service;
-	struct request *request = heap_allocate(&service->requests, REQUEST_BLOCK_SIZE);
+	struct heap *heap = &connection->allowance->requests;
+	struct request *request = heap_allocate(heap, REQUEST_BLOCK_SIZE);
 
 	if (unlikely(!request)) {
 		service->counters.closed_no_memory++;
@@ -54,9 +55,10 @@ void request_begin(struct connection *connection, const struct served_api *api, 
 	request->api = api;
 	request->frame = (struct frame){0};
 	request->state = REQUEST_WORKING;
-	request->reply = (struct reply){0};
+	request->reply = (struct parcel){0};
+	request->spliced_bytes = 0;
 	request->hurry = NULL;
-	arena_init(&request->arena, &service->requests, service->requests.limit / 2, request + 1,
+	arena_init(&request->arena, heap, heap->limit / 2, request + 1,
 		   REQUEST_BLOCK_SIZE - sizeof(*request));
 
 	list_append(&connection->requests, &request->link);
@@ -78,8 +80,10 @@ void request_free(struct request *request)
 {
 	link_remove(&request->link);
 	request->connection->request_count--;
+	parcel_discard(&request->reply, request->service->shard);
+	request->service->reply_bytes -= request->spliced_bytes;
 	arena_release(&request->arena);
-	heap_free(&request->service->requests, request);
+	heap_free(request->arena.heap, request);
 }
 
 void request_may_wait(struct request *request, void (*hurry)(struct request *request))
@@ -111,7 +115,7 @@ static void end(struct request *request, enum request_state state)
 	if (request->hurry)
 		stop_waiting(request);
 	if (request->frame.data)
-		frame_release(&request->frame, request->service);
+		frame_release(&request->frame);
 	request->state = state;
 	connection->unfinished[request->api->kind]--;
 	output_advance(connection);
@@ -135,25 +139,18 @@ static bool begin_reply(struct request *request, size_t body_size, struct writer
 	const struct request_header *header = &request->header;
 	int version = response_header_version(header->api_key, header->api_version);
 	size_t size = response_header_size(version) + body_size;
-	struct reply *reply = &request->reply;
+	struct parcel *reply = &request->reply;
 
-	reply->size = FRAME_PREFIX_SIZE + size;
-	for (const struct splice *splice = reply->splices; splice; splice = splice->next)
-		reply->size -= splice->extract->size;
+	reply->size = FRAME_PREFIX_SIZE + size - request->spliced_bytes;
 	reply->bytes = size <= INT32_MAX ? request_allocate(request, uint8_t, reply->size) : NULL;
 	if (!reply->bytes) {
 		request_out_of_memory(request);
 		return false;
 	}
-	*writer = writer_of(reply->bytes, reply->size);
+	*writer = parcel_writer(reply);
 	write_int32(writer, (int32_t)size);
 	response_header_encode(header->correlation_id, writer, version);
 	return true;
-}
-
-static void place_splice(void *owner UNUSED, size_t position, void *splice, size_t size UNUSED)
-{
-	((struct splice *)splice)->position = position;
 }
 
 void request_reply(struct request *request, const void *response)
@@ -164,7 +161,6 @@ void request_reply(struct request *request, const void *response)
 
 	if (!begin_reply(request, type->size(response, version), &writer))
 		return;
-	writer.gap = place_splice;
 	type->encode(response, &writer, version);
 	end(request, REQUEST_ANSWERED);
 }

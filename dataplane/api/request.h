@@ -1,30 +1,15 @@
 /*
  * One request, from its decoding until its reply has been written.
  *
- * A handler ends it with exactly one of the four calls at the bottom, at once or later, and must
+ * A handler ends it with exactly one reply, silence or refusal, at once or later, and must
  * not touch it afterwards. A request is never taken from its handler, even when its connection has
  * closed, so work on other threads can safely point into it.
  */
 #pragma once
 
 #include "dataplane/api/connection.h"
-#include "dataplane/partition/extract.h"
-
-/* Fetched records, which belong after the first `position` bytes of a reply. */
-struct splice {
-	struct splice *next;
-	size_t position;
-	struct extract *extract;
-};
-
-struct reply {
-	uint8_t *bytes;
-	size_t size, written;
-	struct splice
-		*splices;    /* in order; a handler adds them, and the reply owns their extracts */
-	struct piece *piece; /* of the first splice, once writing has reached it */
-	size_t piece_written;
-};
+#include "dataplane/partition/parcel.h"
+#include "dataplane/partition/visit.h"
 
 enum request_state {
 	REQUEST_WORKING,
@@ -42,9 +27,11 @@ struct request {
 	struct frame frame; /* empty unless the request arrived in pieces */
 	struct arena arena;
 	enum request_state state;
-	struct reply reply;
+	struct parcel reply;  /* a handler adds its splices */
+	size_t spliced_bytes; /* counted in the service's reply_bytes */
 
-	void *work; /* the handler's */
+	void *work;	/* the handler's */
+	unsigned parts; /* see request_gather */
 	void (*hurry)(struct request *request);
 	struct link long_poll_link;
 };
@@ -78,6 +65,33 @@ void request_hurry(struct request *request);
 void request_reply(struct request *request, const void *response);
 void request_reply_encoded(struct request *request, struct slice body);
 void request_end_silently(struct request *request);
+
+/*
+ * For a response that several operations fill in. It is sent when request_part_done has been called
+ * once for request_gather, and once for each request_add_part.
+ */
+static inline void request_gather(struct request *request, void *response)
+{
+	request->work = response;
+	request->parts = 1;
+}
+
+static inline void request_add_part(struct request *request)
+{
+	request->parts++;
+}
+
+static inline void request_part_done(struct request *request)
+{
+	if (--request->parts == 0)
+		request_reply(request, request->work);
+}
+
+/* When a request's own timeout ends. */
+static inline uint64_t request_deadline_ns(const struct request *request, int32_t timeout_ms)
+{
+	return request->service->shard->clock.now_ns + (uint64_t)MAX(timeout_ms, 0) * NS_PER_MS;
+}
 
 /* Closes the connection once earlier requests are answered, and counts the cause. */
 void request_refuse(struct request *request, uint64_t *counter);

@@ -1,6 +1,8 @@
 #include "dataplane/api/served.h"
 
 #include "dataplane/api/handlers/handlers.h"
+#include "dataplane/partition/replication/messages.h"
+#include "dataplane/partition/replication/replication.h"
 #include "protocol/messages/api_versions.h"
 #include "protocol/messages/delete_records.h"
 #include "protocol/messages/fetch.h"
@@ -8,6 +10,7 @@
 #include "protocol/messages/init_producer_id.h"
 #include "protocol/messages/list_offsets.h"
 #include "protocol/messages/metadata.h"
+#include "protocol/messages/offset_for_leader_epoch.h"
 #include "protocol/messages/produce.h"
 
 #define HANDLED(name, ...)                                                              \
@@ -29,11 +32,19 @@ const struct served_api served_apis[API_KEY_LIMIT] = {
 	[API_CREATE_TOPICS] = BY_CONTROLLER(API_CHANGES),
 	[API_DELETE_TOPICS] = BY_CONTROLLER(API_CHANGES),
 	[API_DELETE_RECORDS] = HANDLED(delete_records, .kind = API_CHANGES),
+	[API_OFFSET_FOR_LEADER_EPOCH] = HANDLED(offset_for_leader_epoch, .kind = API_READS),
 	[API_CREATE_PARTITIONS] = BY_CONTROLLER(API_CHANGES),
 	[API_DESCRIBE_CONFIGS] = BY_CONTROLLER(API_READS),
 	[API_ALTER_CONFIGS] = BY_CONTROLLER(API_CHANGES),
 	[API_INCREMENTAL_ALTER_CONFIGS] = BY_CONTROLLER(API_CHANGES),
 	[API_INIT_PRODUCER_ID] = HANDLED(init_producer_id, .kind = API_CHANGES),
+};
+
+/* In the order of their keys. They have one version, and are not advertised. */
+static const struct served_api peer_apis[] = {
+	HANDLED(greet, .kind = API_CHANGES),
+	HANDLED(prove, .kind = API_CHANGES),
+	HANDLED(replicate, .kind = API_APPENDS, .for_peers = true),
 };
 
 static const struct served_api unknown_api_versions = {
@@ -47,5 +58,7 @@ const struct served_api *served_api_find(int16_t key, int16_t version)
 
 	if (likely(info && served_apis[key].handle && api_has_version(info, version)))
 		return &served_apis[key];
+	if (key >= PEER_API_GREET && key <= PEER_API_REPLICATE && version == 0)
+		return &peer_apis[key - PEER_API_GREET];
 	return key == API_API_VERSIONS ? &unknown_api_versions : NULL;
 }

@@ -27,6 +27,7 @@ struct served_api {
 	enum api_kind kind;
 	/* The handler keeps nothing that points into the request, which therefore is not copied. */
 	bool in_place;
+	bool for_peers; /* only on a connection that has proved the cluster's secret */
 };
 
 /* By key, and zeroed where the API is not served. Each is served in every version of its schema. */

@@ -16,6 +16,18 @@ struct listening {
 	const struct listener_setting *setting;
 };
 
+static void allowance_init(struct allowance *allowance, const struct budget *budget)
+{
+	heap_init(&allowance->requests, budget->request_bytes);
+	heap_init(&allowance->frames, budget->frame_bytes);
+}
+
+static void allowance_trim(struct allowance *allowance)
+{
+	heap_trim(&allowance->requests);
+	heap_trim(&allowance->frames);
+}
+
 void service_init(struct service *service, struct partition_table *partitions,
 		  struct service_shared *shared)
 {
@@ -27,8 +39,8 @@ void service_init(struct service *service, struct partition_table *partitions,
 		.shared = shared,
 		.settings = shared->settings,
 	};
-	heap_init(&service->requests, shard->budget.request_bytes);
-	heap_init(&service->frames, shard->budget.frame_bytes);
+	allowance_init(&service->for_clients, &shard->budget);
+	allowance_init(&service->for_peers, &shard->budget);
 	heap_init(&service->sessions, shard->budget.session_bytes);
 	codecs_init(&service->codecs, &shard->heap);
 	list_init(&service->producer_ids.waiting);
@@ -41,8 +53,8 @@ void service_destroy(struct service *service)
 {
 	codecs_trim(&service->codecs);
 	heap_trim(&service->sessions);
-	heap_trim(&service->frames);
-	heap_trim(&service->requests);
+	allowance_trim(&service->for_peers);
+	allowance_trim(&service->for_clients);
 }
 
 static bool accepted(struct acceptor *acceptor, struct stream *stream)

@@ -18,6 +18,8 @@
 	X(closed_bad_size, "Connections closed for a frame's declared size")                    \
 	X(closed_malformed, "Connections closed for a request that could not be decoded")       \
 	X(closed_unsupported, "Connections closed for an API or a version that is not served")  \
+	X(closed_unproved,                                                                      \
+	  "Connections closed for acting as a broker without the cluster's secret")             \
 	X(closed_no_memory, "Connections closed for a request that needed too much memory")     \
 	X(closed_stalled, "Connections closed for holding memory idle while others needed it")  \
 	X(closed_failed_produce, "Connections closed because a produce with acks=0 failed")     \
@@ -52,6 +54,15 @@ struct service_shared {
 	_Atomic uint64_t shortage_ns; /* when a shard last had too little memory */
 };
 
+/*
+ * Memory for requests. Other brokers have their own, or produces that wait for replication could
+ * hold all that replication needs in order to finish them.
+ */
+struct allowance {
+	struct heap requests, frames;
+	bool overdrawn; /* one frame at a time may exceed the frames' heap */
+};
+
 /* Producer ids that this shard may hand out. */
 struct producer_ids {
 	int64_t next, end;
@@ -64,10 +75,10 @@ struct service {
 	struct service_shared *shared;
 	const struct settings *settings;
 
-	struct heap requests, frames, sessions;
+	struct allowance for_clients, for_peers;
+	struct heap sessions;
 	struct codecs codecs;
 	size_t reply_bytes;
-	bool overdrawn; /* one frame at a time may exceed the frames' heap */
 	struct producer_ids producer_ids;
 
 	struct list listeners;

@@ -36,6 +36,30 @@ static inline int16_t partition_absence(const struct topic_image *topic, bool by
 		       : KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
 }
 
+/*
+ * A response of this type, with a topic for each that was asked about and room for its partitions,
+ * which are not initialised. NULL at the request's limit.
+ */
+#define MIRROR_TOPICS(request, type, asked)                                                   \
+	({                                                                                    \
+		struct type *mirror = request_allocate(request, struct type, 1);              \
+		struct type##_topic *copies =                                                 \
+			request_allocate(request, struct type##_topic, (asked)->topic_count); \
+		bool fits = mirror && copies;                                                 \
+		for (int32_t at = 0; fits && at < (asked)->topic_count; at++) {               \
+			int32_t count = (asked)->topics[at].partition_count;                  \
+			copies[at] = (struct type##_topic){.name = (asked)->topics[at].name,  \
+							   .partition_count = count};         \
+			copies[at].partitions =                                               \
+				request_allocate(request, struct type##_partition, count);    \
+			fits = copies[at].partitions;                                         \
+		}                                                                             \
+		if (fits)                                                                     \
+			*mirror = (struct type){.topics = copies,                             \
+						.topic_count = (asked)->topic_count};         \
+		fits ? mirror : NULL;                                                         \
+	})
+
 /* How a client of this request's listener reaches a broker. */
 struct broker_address {
 	int32_t id;

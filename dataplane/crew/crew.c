@@ -21,17 +21,26 @@ static void delta_applied(struct crew *crew UNUSED, void *delta)
 	delta_release(delta);
 }
 
+static void hand_out(struct crew *crew, const struct delta *delta)
+{
+	static const struct round_type applying = {apply_delta, NULL, delta_applied};
+
+	round_start(crew, &applying, (void *)delta_retain(delta));
+	crew_purge(crew, delta);
+	if (delta->brokers_changed)
+		crew_resolve_addresses(crew);
+}
+
+/* Images from before this broker registered may still show it leading, so shards never see them. */
 static void publish(struct publisher *publisher, const struct image *image,
 		    const struct delta *delta)
 {
-	static const struct round_type applying = {apply_delta, NULL, delta_applied};
 	struct crew *crew = CONTAINER_OF(publisher, struct crew, publisher);
 
-	if (crew->closing)
-		return;
-	round_start(crew, &applying, (void *)delta_retain(delta));
 	image_release(crew->image);
 	crew->image = image_retain(image);
+	if (crew->serving && !crew->closing)
+		hand_out(crew, delta);
 }
 
 static const struct post *first_failure(const struct crew *crew)
@@ -55,6 +64,7 @@ static struct crew *create(const struct crew_options *options)
 	crew->shared.control = options->control;
 	crew->shared.control_mailbox = mail_system_mailbox(options->mail, crew->count);
 	crew->publisher.publish = publish;
+	list_init(&crew->addresses);
 	pthread_barrier_init(&crew->started, NULL, crew->count + 1);
 	pthread_barrier_init(&crew->disconnected, NULL, crew->count);
 	return crew;
@@ -104,8 +114,13 @@ void crew_serve(struct crew *crew, void (*done)(void *context, const struct erro
 		void *context)
 {
 	static const struct round_type serving = {listen_on_all, logs_are_open, now_serving};
+	const struct image *empty = image_create_empty(crew->options.settings);
+	const struct delta *everything = delta_between(empty, crew->image);
 
 	crew->serving = done;
+	hand_out(crew, everything);
+	delta_release(everything);
+	image_release(empty);
 	round_start(crew, &serving, context);
 }
 
@@ -122,6 +137,7 @@ static void loops_ended(struct crew *crew, void *context)
 
 static void close_logs(struct errand *errand)
 {
+	errand->worker->closing = true;
 	partition_table_close(&errand->worker->partitions);
 	store_stop(errand->worker->shard.store);
 }
@@ -130,7 +146,7 @@ static bool logs_are_closed(struct errand *errand)
 {
 	const struct shard *shard = &errand->worker->shard;
 
-	return store_stopped(shard->store) &&
+	return store_stopped(shard->store) && errand->worker->errands == 1 &&
 	       (sockets_stream_count(shard->sockets) == 0 || errand_age_ns(errand) > LINGER_NS);
 }
 
@@ -144,6 +160,7 @@ static void logs_closed(struct crew *crew, void *context)
 static void drain(struct errand *errand)
 {
 	service_drain(&errand->worker->service);
+	partition_table_abandon_at(&errand->worker->partitions, errand->started_ns + DRAIN_NS / 2);
 }
 
 static bool is_drained(struct errand *errand)
@@ -157,6 +174,8 @@ static void drained(struct crew *crew, void *context)
 {
 	static const struct round_type closing = {close_logs, logs_are_closed, logs_closed};
 
+	/* The shards go on reading the last image that they were given. */
+	crew->last_handed_out = image_retain(crew->image);
 	crew->closing = true;
 	round_start(crew, &closing, context);
 }
@@ -175,6 +194,9 @@ void crew_destroy(struct crew *crew)
 		pthread_join(crew->posts[i].thread, NULL);
 		free(crew->posts[i].worker);
 	}
+	crew_forget_addresses(crew);
+	image_release(crew->first_image);
+	image_release(crew->last_handed_out);
 	image_release(crew->image);
 	pthread_barrier_destroy(&crew->disconnected);
 	pthread_barrier_destroy(&crew->started);

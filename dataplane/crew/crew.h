@@ -29,9 +29,14 @@ struct crew_options {
 int crew_start(struct crew **crew, const struct crew_options *options,
 	       struct error *error) MUST_USE;
 
-/* Once an image is out: waits for its logs to open, and listens. `error` is NULL on success. */
+/* Once the broker is registered: opens its logs, and listens. `error` is NULL on success. */
 void crew_serve(struct crew *crew, void (*done)(void *context, const struct error *error),
 		void *context);
+
+/* Whether every shard is turning and every data link is up. Ask it at intervals. */
+bool crew_is_healthy(struct crew *crew);
+
+void crew_describe_logs(struct crew *crew, struct log_query *query);
 
 /* Answers the requests that have begun, closes every log cleanly, and ends the loops. */
 void crew_stop(struct crew *crew, void (*done)(void *context), void *context);

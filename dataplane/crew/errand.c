@@ -22,16 +22,19 @@ static void ask(struct timer *timer)
 	const struct round_type *type = errand->round->type;
 	struct shard *shard = &errand->worker->shard;
 
-	if (type->is_done && !type->is_done(errand))
-		shard_arm(shard, timer, ASK_AGAIN_NS);
-	else
-		shard_send(shard, shard_control_index(shard), &errand->message, came_back);
+	if (type->is_done && !type->is_done(errand)) {
+		shard_arm(shard, timer, MAX(ASK_AGAIN_NS, errand_age_ns(errand) / 32));
+		return;
+	}
+	errand->worker->errands--;
+	shard_send(shard, shard_control_index(shard), &errand->message, came_back);
 }
 
 static void arrived(struct message *message)
 {
 	struct errand *errand = CONTAINER_OF(message, struct errand, message);
 
+	errand->worker->errands++;
 	errand->started_ns = errand->worker->shard.clock.now_ns;
 	if (errand->round->type->begin)
 		errand->round->type->begin(errand);

@@ -5,7 +5,7 @@
 #include "control/admin/admin.h"
 #include "dataplane/crew/errand.h"
 
-#define SHARD_GROUPS 5
+#define SHARD_GROUPS 6
 #define MOST_GROUPS (SHARD_GROUPS + NIC_MAX_PORTS * PORT_COUNTER_GROUPS)
 #define MOST_COUNTERS 256
 
@@ -46,11 +46,15 @@ static void take_report(struct errand *errand)
 
 	report->connections = service->connection_count;
 	report->partitions = worker->partitions.partitions.count;
-	report->heap_bytes = shard->heap.used + service->requests.used + service->frames.used +
-			     service->sessions.used + worker->partitions.extracts.used;
+	report->heap_bytes = shard->heap.used + service->for_clients.requests.used +
+			     service->for_clients.frames.used + service->for_peers.requests.used +
+			     service->for_peers.frames.used +
+			     worker->partitions.replication.heap.used + service->sessions.used +
+			     worker->partitions.extracts.used;
 	copy_group(report, &loop_counter_table, &shard->counters);
 	copy_group(report, &api_counter_table, &service->counters);
 	copy_group(report, &partition_counter_table, &worker->partitions.counters);
+	copy_group(report, &replication_counter_table, &worker->partitions.replication.counters);
 	copy_group(report, &store_counter_table, store_counters(shard->store));
 	copy_group(report, &sockets_counter_table, sockets_counters(shard->sockets));
 	for (unsigned port = 0; port < errand->post->crew->options.nic->port_count; port++) {

@@ -50,8 +50,9 @@ static int set_up(struct post *post)
 	int result = shard_init(&worker->shard, &options, &post->error);
 	if (result < 0)
 		return result;
+	worker_link_cluster(worker, crew);
 	partition_table_init(&worker->partitions, &worker->shard, crew->tables,
-			     crew->options.settings->node_id);
+			     crew->options.settings, &worker->cluster);
 	service_init(&worker->service, &worker->partitions, &crew->shared);
 	return 0;
 }

@@ -9,6 +9,10 @@ struct worker {
 	struct shard shard;
 	struct partition_table partitions;
 	struct service service;
+	struct cluster_link cluster;
+	struct crew *crew;
+	unsigned errands; /* begun and not done */
+	bool closing;
 };
 
 /* What the control thread knows of a worker. */
@@ -31,8 +35,12 @@ struct crew {
 	pthread_barrier_t disconnected; /* the workers */
 
 	struct publisher publisher;
-	const struct image *image; /* the last that was handed out */
-	bool closing;		   /* the shards take no more errands but those of the stop */
+	const struct image *first_image, *image, *last_handed_out;
+	bool closing; /* the shards take no more errands but those of the stop */
+
+	struct list addresses; /* see addresses.c */
+	uint64_t probed_ns; /* when the shards were asked for a sign of life; 0 if all have given it
+			     */
 
 	void (*serving)(void *context, const struct error *error);
 	void (*stopped)(void *context);
@@ -43,3 +51,13 @@ int worker_start(struct post *post, struct error *error) MUST_USE;
 
 /* Adds the shards and the ports to `millrace status`. */
 void crew_add_status(struct crew *crew);
+
+/* After a delta has gone to the shards. */
+void crew_purge(struct crew *crew, const struct delta *delta);
+
+/* Gives a worker its way to the rest of the broker. */
+void worker_link_cluster(struct worker *worker, struct crew *crew);
+
+/* Tells the shards where other brokers are, as far as that has changed or was unknown. */
+void crew_resolve_addresses(struct crew *crew);
+void crew_forget_addresses(struct crew *crew);

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "dataplane/partition/partition.h"
+#include "dataplane/partition/replication/leader.h"
 
 static void finish(struct append *append, const struct partition *partition, int16_t error)
 {
@@ -20,14 +20,44 @@ static void count(struct partition_counters *counters, const struct append *appe
 	counters->appended_bytes += append->batch.size;
 }
 
+/* A leader that may have been replaced can still ask all replicas, since they would refuse it. */
+static int refusal(const struct append *append, const struct partition *partition)
+{
+	const struct partition_table *table = partition->table;
+
+	if (!partition->leadership)
+		return KAFKA_NONE;
+	if (append->acks == ACKS_ALL)
+		return leadership_is_short(partition->leadership) ? KAFKA_NOT_ENOUGH_REPLICAS
+								  : KAFKA_NONE;
+	return table->shard->clock.now_ns <
+			       atomic_load_explicit(table->cluster->lease_ns, memory_order_relaxed)
+		       ? KAFKA_NONE
+		       : KAFKA_NOT_LEADER_OR_FOLLOWER;
+}
+
+static void await_acknowledgement(struct append *append, struct partition *partition)
+{
+	int64_t end_offset = append->appended.end_offset;
+
+	if (append->acks == ACKS_ALL && end_offset > partition->offsets->committed)
+		partition_await_replicas(partition, &partition->uncommitted, &append->visit);
+	else if (append->acks == ACKS_LEADER && end_offset > partition->offsets->safe)
+		list_append(&partition->unsafe, &append->visit.link);
+	else
+		finish(append, partition, KAFKA_NONE);
+}
+
 /* False, with nothing done, while the log has no room or earlier appends wait for some. */
 static bool write_batch(struct append *append, struct partition *partition)
 {
 	if (unlikely(!list_empty(&partition->blocked)))
 		return false;
 
-	int result = log_append(partition->log, append->batch, partition->leader_epoch,
-				&append->appended);
+	int result = refusal(append, partition);
+	if (likely(result == 0))
+		result = log_append(partition->log, append->batch, partition->leader_epoch,
+				    &append->appended);
 	if (unlikely(result == -EAGAIN))
 		return false;
 	if (unlikely(result != 0)) {
@@ -35,10 +65,9 @@ static bool write_batch(struct append *append, struct partition *partition)
 		return true;
 	}
 	count(&partition->table->counters, append);
-	if (append->acknowledged && append->appended.end_offset > partition->offsets->committed)
-		list_append(&partition->unacknowledged, &append->visit.link);
-	else
-		finish(append, partition, KAFKA_NONE);
+	if (partition->leadership)
+		leadership_log_grew(partition->leadership);
+	await_acknowledgement(append, partition);
 	return true;
 }
 
@@ -63,17 +92,24 @@ bool append_try(struct append *append, struct partition_table *home)
 void append_start(struct append *append, struct partition_table *home)
 {
 	append->visit.leader_epoch = NO_LEADER_EPOCH;
+	append->visit.to_follower = false;
 	visit_start(&append->visit, home, run);
+}
+
+static void acknowledge_up_to(struct partition *partition, struct list *appends, int64_t offset)
+{
+	for (struct link *link; (link = list_first(appends));) {
+		struct append *append = CONTAINER_OF(link, struct append, visit.link);
+
+		if (append->appended.end_offset > offset)
+			break;
+		list_pop(appends);
+		finish(append, partition, KAFKA_NONE);
+	}
 }
 
 void appends_acknowledge(struct partition *partition)
 {
-	for (struct link *link; (link = list_first(&partition->unacknowledged));) {
-		struct append *append = CONTAINER_OF(link, struct append, visit.link);
-
-		if (append->appended.end_offset > partition->offsets->committed)
-			break;
-		list_pop(&partition->unacknowledged);
-		finish(append, partition, KAFKA_NONE);
-	}
+	acknowledge_up_to(partition, &partition->unsafe, partition->offsets->safe);
+	acknowledge_up_to(partition, &partition->uncommitted, partition->offsets->committed);
 }

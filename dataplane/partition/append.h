@@ -1,12 +1,20 @@
-/* Appending a validated batch as the partition's leader, and waiting until it is committed. */
+/* Appending a validated batch as the partition's leader, and waiting until it may be acknowledged.
+ */
 #pragma once
 
 #include "dataplane/partition/visit.h"
 
+/* What an append waits for. The values are those of a producer's `acks`. */
+enum acknowledgement {
+	ACKS_ALL = -1, /* every in-sync replica has it */
+	ACKS_NONE = 0,
+	ACKS_LEADER = 1,
+};
+
 struct append {
 	struct visit visit;
 	struct slice batch;
-	bool acknowledged; /* false for acks=0: finish as soon as it is in the log */
+	enum acknowledgement acks;
 
 	/* Results. */
 	struct log_appended appended;
@@ -22,5 +30,5 @@ bool append_try(struct append *append, struct partition_table *home) MUST_USE;
 /* Borrows the batch until the visit has finished. */
 void append_start(struct append *append, struct partition_table *home);
 
-/* Finishes the appends whose records are committed. */
+/* Finishes the appends that have what they waited for. */
 void appends_acknowledge(struct partition *partition);

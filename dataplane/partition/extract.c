@@ -21,26 +21,27 @@ static void free_extract(struct message *release)
 {
 	struct extract *extract = CONTAINER_OF(release, struct extract, release);
 
-	free_pieces(&extract->owner->extracts, extract->first);
-	heap_free(&extract->owner->extracts, extract->aborted);
-	heap_free(&extract->owner->extracts, extract);
+	free_pieces(extract->heap, extract->first);
+	heap_free(extract->heap, extract->aborted);
+	heap_free(extract->heap, extract);
 }
 
-void extract_release(struct extract *extract, struct partition_table *holder)
+void extract_release(struct extract *extract, struct shard *holder)
 {
 	if (!extract)
 		return;
-	if (extract->owner == holder)
+	if (extract->owner_shard == holder->index)
 		free_extract(&extract->release);
 	else
-		shard_send(holder->shard, extract->owner_shard, &extract->release, free_extract);
+		shard_send(holder, extract->owner_shard, &extract->release, free_extract);
 }
 
-static struct piece *make_piece(struct partition_table *owner, struct buffer *buffer,
+static struct piece *make_piece(struct extraction *extraction, struct buffer *buffer,
 				const uint8_t *data, size_t size)
 {
 	bool lent = buffer && size >= SMALLEST_LOAN && buffer_lend(buffer);
-	struct piece *piece = heap_allocate(&owner->extracts, sizeof(*piece) + (lent ? 0 : size));
+	struct piece *piece =
+		heap_allocate(extraction->extract->heap, sizeof(*piece) + (lent ? 0 : size));
 
 	if (!piece) {
 		if (lent)
@@ -50,25 +51,25 @@ static struct piece *make_piece(struct partition_table *owner, struct buffer *bu
 	piece->next = NULL;
 	if (lent) {
 		piece->loan = (struct loan){buffer, data, size};
-		owner->counters.lent_bytes += size;
+		extraction->owner->counters.lent_bytes += size;
 	} else {
 		piece->loan = (struct loan){NULL, memcpy(piece->copy, data, size), size};
-		owner->counters.copied_bytes += size;
+		extraction->owner->counters.copied_bytes += size;
 	}
 	return piece;
 }
 
 static bool take(struct log_read *log_read, struct buffer *buffer, const uint8_t *data, size_t size)
 {
-	struct partition_read *read = CONTAINER_OF(log_read, struct partition_read, read);
-	struct piece *piece = make_piece(read->visit.owner, buffer, data, size);
+	struct extraction *extraction = CONTAINER_OF(log_read, struct extraction, read);
+	struct piece *piece = make_piece(extraction, buffer, data, size);
 
 	if (!piece) {
-		read->starved = true;
+		extraction->starved = true;
 		return false;
 	}
-	*read->end = piece;
-	read->end = &piece->next;
+	*extraction->end = piece;
+	extraction->end = &piece->next;
 	return true;
 }
 
@@ -81,101 +82,43 @@ static void cut(struct extract *extract, size_t size)
 		(*at)->loan.size = MIN((*at)->loan.size, size);
 		size -= (*at)->loan.size;
 	}
-	free_pieces(&extract->owner->extracts, *at);
+	free_pieces(extract->heap, *at);
 	*at = NULL;
 }
 
-static void finish(struct partition_read *read, int result, size_t size)
+static void conclude(struct extraction *extraction, int result)
 {
-	cut(read->extract, result == 0 ? size : 0);
-	if (read->extract->size == 0) {
-		free_extract(&read->extract->release);
-		read->extract = NULL;
+	cut(extraction->extract, result == 0 ? extraction->read.size : 0);
+	if (extraction->extract->size == 0) {
+		free_extract(&extraction->extract->release);
+		extraction->extract = NULL;
 	}
-	visit_finish(&read->visit, visit_error_of(result));
-}
-
-static bool grow_aborted(struct extract *extract)
-{
-	int32_t capacity = MAX(2 * extract->aborted_capacity, 8);
-	void *grown =
-		heap_allocate(&extract->owner->extracts, capacity * sizeof(*extract->aborted));
-
-	if (!grown)
-		return false;
-	if (extract->aborted)
-		memcpy(grown, extract->aborted, extract->aborted_count * sizeof(*extract->aborted));
-	heap_free(&extract->owner->extracts, extract->aborted);
-	extract->aborted = grown;
-	extract->aborted_capacity = capacity;
-	return true;
-}
-
-static void take_aborted(struct log_aborted *aborted, int64_t producer_id, int64_t first_offset)
-{
-	struct partition_read *read = CONTAINER_OF(aborted, struct partition_read, aborted);
-	struct extract *extract = read->extract;
-
-	if (extract->aborted_count == extract->aborted_capacity && !grow_aborted(extract))
-		read->starved = read->aborted_incomplete = true;
-	else
-		extract->aborted[extract->aborted_count++] =
-			(struct fetch_response_aborted_transaction){producer_id, first_offset};
-}
-
-/* Records without the whole list would show the consumer what was aborted. */
-static void aborted_done(struct log_op *op, int result)
-{
-	struct partition_read *read = CONTAINER_OF(op, struct partition_read, aborted.op);
-
-	finish(read, result, read->aborted_incomplete ? 0 : read->read.size);
 }
 
 static void read_done(struct log_op *op, int result)
 {
-	struct partition_read *read = CONTAINER_OF(op, struct partition_read, read.op);
+	struct extraction *extraction = CONTAINER_OF(op, struct extraction, read.op);
 
-	if (result != 0 || read->read.size == 0 || !read->read_committed) {
-		finish(read, result, read->read.size);
-		return;
-	}
-	read->aborted_incomplete = false;
-	read->aborted = (struct log_aborted){.op.done = aborted_done,
-					     .offset = read->read.offset,
-					     .end_offset = read->read.next_offset,
-					     .take = take_aborted};
-	result = log_find_aborted(read->log, &read->aborted);
-	if (result != LOG_PENDING)
-		aborted_done(&read->aborted.op, result);
+	conclude(extraction, result);
+	extraction->done(extraction, result);
 }
 
-static void run(struct visit *visit, struct partition *partition)
+int extraction_start(struct extraction *extraction, struct partition *partition, struct heap *heap)
 {
-	struct partition_read *read = CONTAINER_OF(visit, struct partition_read, visit);
-	struct partition_table *owner = visit->owner;
+	struct extract *extract = heap_allocate(heap, sizeof(*extract));
 
-	read->view = partition_view_of(partition->offsets);
-	read->extract = heap_allocate(&owner->extracts, sizeof(*read->extract));
-	if (!read->extract) {
-		read->starved = true;
-		visit_finish(visit, KAFKA_NONE);
-		return;
-	}
-	*read->extract = (struct extract){.owner = owner, .owner_shard = owner->shard->index};
-	read->end = &read->extract->first;
-	read->log = partition->log;
-	read->read.end_offset = partition_view_end(&read->view, read->read_committed);
+	extraction->extract = extract;
+	extraction->starved = !extract;
+	if (!extract)
+		return 0;
+	*extract = (struct extract){.heap = heap, .owner_shard = partition->table->shard->index};
+	extraction->owner = partition->table;
+	extraction->end = &extract->first;
+	extraction->read.op = (struct log_op){.done = read_done};
+	extraction->read.take = take;
 
-	int result = log_read(partition->log, &read->read);
+	int result = log_read(partition->log, &extraction->read);
 	if (result != LOG_PENDING)
-		read_done(&read->read.op, result);
-}
-
-void partition_read_start(struct partition_read *read, struct partition_table *home)
-{
-	read->read.op = (struct log_op){.done = read_done};
-	read->read.take = take;
-	read->extract = NULL;
-	read->starved = false;
-	visit_start(&read->visit, home, run);
+		conclude(extraction, result);
+	return result;
 }

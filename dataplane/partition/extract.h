@@ -1,12 +1,12 @@
 /*
- * Reading whole batches out of a partition for a reply.
+ * Whole batches, read out of a log to be sent.
  *
  * Large runs of bytes are lent from the store's buffers. Small ones are copied, as is everything
  * while the store will lend no more, so a slow reader cannot take the room that appends need.
  */
 #pragma once
 
-#include "dataplane/partition/watch.h"
+#include "dataplane/partition/table.h"
 #include "protocol/messages/fetch.h"
 
 struct piece {
@@ -22,28 +22,26 @@ struct extract {
 	/* For a read_committed consumer, which skips these transactions' records itself. */
 	struct fetch_response_aborted_transaction *aborted;
 	int32_t aborted_count, aborted_capacity;
-	struct partition_table *owner;
+	struct heap *heap;
 	unsigned owner_shard;
 	struct message release;
 };
 
 /* Accepts NULL. */
-void extract_release(struct extract *extract, struct partition_table *holder);
+void extract_release(struct extract *extract, struct shard *holder);
 
-struct partition_read {
-	struct visit visit;
-	struct log_read read; /* set its offset, max_bytes and at_least_one */
-	bool read_committed;
+struct extraction {
+	struct log_read read; /* set its offsets and limits */
+	void (*done)(struct extraction *extraction, int result);
 
 	/* Results. */
-	struct partition_view view;
 	struct extract *extract; /* NULL if there were no records */
 	bool starved;		 /* memory ran short, so there may be more */
 
+	struct partition_table *owner;
 	struct piece **end;
-	struct log *log;
-	struct log_aborted aborted;
-	bool aborted_incomplete;
 };
 
-void partition_read_start(struct partition_read *read, struct partition_table *home);
+/* On the log's shard. Returns as log_read does, and calls `done` only after LOG_PENDING. */
+int extraction_start(struct extraction *extraction, struct partition *partition,
+		     struct heap *heap) MUST_USE;

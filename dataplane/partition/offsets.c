@@ -1,6 +1,6 @@
 #include "dataplane/partition/offsets.h"
 
-#include "dataplane/partition/partition.h"
+#include "dataplane/partition/replication/leader.h"
 #include "dataplane/partition/watch.h"
 
 static void set_found(struct log_search *search, int64_t offset, int32_t leader_epoch)
@@ -26,6 +26,12 @@ static void look_up(struct visit *visit, struct partition *partition)
 	struct log_search *search = &lookup->search;
 
 	lookup->visible_end = partition_view_end(&view, lookup->read_committed);
+	/* KIP-207: a new leader does not yet know all that was committed, and must not go back. */
+	if (view.committed < partition->epoch_start && search->timestamp != OFFSET_EARLIEST &&
+	    search->timestamp != OFFSET_EARLIEST_LOCAL) {
+		visit_finish(visit, KAFKA_OFFSET_NOT_AVAILABLE);
+		return;
+	}
 	if (search->timestamp >= 0 || search->timestamp == OFFSET_MAX_TIMESTAMP) {
 		int result = log_search(partition->log, search);
 
@@ -54,11 +60,29 @@ static void start_advanced(struct log_op *op, int result)
 	struct partition *partition =
 		partition_table_find(deletion->visit.owner, &deletion->visit.key);
 
-	if (result == 0 && partition && partition->state == PARTITION_OPEN) {
+	if (result != 0) {
+		visit_finish(&deletion->visit, visit_error_of(result));
+	} else if (!partition || partition->state != PARTITION_OPEN || !partition->leading) {
+		visit_finish(&deletion->visit, KAFKA_NOT_LEADER_OR_FOLLOWER);
+	} else {
 		deletion->offset = partition->offsets->start;
+		partition_await_replicas(partition, &partition->deletions, &deletion->visit);
 		partition_advance(partition);
 	}
-	visit_finish(&deletion->visit, visit_error_of(result));
+}
+
+void deletions_acknowledge(struct partition *partition)
+{
+	list_for_each(link, &partition->deletions) {
+		struct record_deletion *deletion =
+			CONTAINER_OF(link, struct record_deletion, visit.link);
+
+		if (partition->leadership &&
+		    !leadership_all_start_at(partition->leadership, deletion->offset))
+			continue;
+		link_remove(link);
+		visit_finish(&deletion->visit, KAFKA_NONE);
+	}
 }
 
 static void delete_records(struct visit *visit, struct partition *partition)
@@ -81,4 +105,18 @@ void record_deletion_start(struct record_deletion *deletion, struct partition_ta
 	deletion->op = (struct log_op){.done = start_advanced};
 	deletion->visit.leader_epoch = NO_LEADER_EPOCH;
 	visit_start(&deletion->visit, home, delete_records);
+}
+
+static void find_epoch_end(struct visit *visit, struct partition *partition)
+{
+	struct epoch_lookup *lookup = CONTAINER_OF(visit, struct epoch_lookup, visit);
+
+	lookup->end = log_epoch_end(partition->log, lookup->epoch);
+	visit_finish(visit, KAFKA_NONE);
+}
+
+void epoch_lookup_start(struct epoch_lookup *lookup, struct partition_table *home)
+{
+	lookup->end = (struct log_epoch){NO_LEADER_EPOCH, -1};
+	visit_start(&lookup->visit, home, find_epoch_end);
 }

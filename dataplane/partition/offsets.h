@@ -24,7 +24,7 @@ void offset_lookup_start(struct offset_lookup *lookup, struct partition_table *h
 
 #define DELETE_ALL_COMMITTED (-1)
 
-/* Finishes once the new start is durable. */
+/* Finishes once the new start is durable on every in-sync replica. */
 struct record_deletion {
 	struct visit visit;
 	int64_t offset; /* records before this go; then, where the log starts */
@@ -32,3 +32,15 @@ struct record_deletion {
 };
 
 void record_deletion_start(struct record_deletion *deletion, struct partition_table *home);
+
+/* Finishes the deletions that every in-sync replica has made. */
+void deletions_acknowledge(struct partition *partition);
+
+/* Where a leader epoch ends, by which a consumer notices that the log was truncated. */
+struct epoch_lookup {
+	struct visit visit;
+	int32_t epoch;
+	struct log_epoch end;
+};
+
+void epoch_lookup_start(struct epoch_lookup *lookup, struct partition_table *home);

@@ -3,14 +3,24 @@
 #include "dataplane/partition/partition.h"
 #include "dataplane/partition/visit.h"
 
+#define ABANDON_AGAIN_NS (100 * NS_PER_MS)
+
 DEFINE_COUNTER_TABLE(partition_counter_table, "partitions", PARTITION_COUNTERS);
 
 void partition_table_init(struct partition_table *table, struct shard *shard,
-			  struct partition_table *const *all, int32_t node_id)
+			  struct partition_table *const *all, const struct settings *settings,
+			  struct cluster_link *cluster)
 {
-	*table = (struct partition_table){.shard = shard, .all = all, .node_id = node_id};
+	*table = (struct partition_table){
+		.shard = shard,
+		.all = all,
+		.settings = settings,
+		.cluster = cluster,
+		.node_id = settings->node_id,
+	};
 	list_init(&table->early);
 	heap_init(&table->extracts, shard->budget.extract_bytes);
+	replication_init(table);
 }
 
 struct partition *partition_table_find(const struct partition_table *table,
@@ -72,26 +82,47 @@ static void apply_to_whole_topic(struct partition_table *table, const struct top
 void partition_table_apply(struct partition_table *table, const struct delta *delta)
 {
 	table->image = delta->after;
+	if (delta->brokers_changed)
+		replication_brokers_changed(table);
 	for (size_t i = 0; i < delta->topic_count; i++) {
 		const struct topic_change *change = &delta->topics[i];
 
-		if (!change->after || change->config_changed)
-			apply_to_whole_topic(table, change);
 		for (size_t j = 0; change->after && j < change->partition_count; j++)
 			apply_partition(table, change->after, change->partitions[j]);
+		if (!change->after || change->config_changed)
+			apply_to_whole_topic(table, change);
 	}
 	table->caught_up = true;
 	visits_retry(&table->early);
+}
+
+static void abandon(struct timer *timer)
+{
+	struct partition_table *table = CONTAINER_OF(timer, struct partition_table, abandon);
+
+	hash_table_for_each(link, &table->partitions)
+		partition_fail_visits(CONTAINER_OF(link, struct partition, link),
+				      KAFKA_NOT_LEADER_OR_FOLLOWER);
+	shard_arm(table->shard, timer, ABANDON_AGAIN_NS);
+}
+
+void partition_table_abandon_at(struct partition_table *table, uint64_t time_ns)
+{
+	table->abandon.fire = abandon;
+	timer_arm(&table->shard->timers, &table->abandon, time_ns);
 }
 
 void partition_table_close(struct partition_table *table)
 {
 	hash_table_for_each(link, &table->partitions)
 		drop(table, CONTAINER_OF(link, struct partition, link), PARTITION_CLOSED);
+	replication_close(table);
+	timer_cancel(&table->abandon);
 }
 
 void partition_table_destroy(struct partition_table *table)
 {
 	hash_table_destroy(&table->partitions);
 	heap_trim(&table->extracts);
+	heap_trim(&table->replication.heap);
 }

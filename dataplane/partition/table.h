@@ -8,6 +8,7 @@
 
 #include "base/hash_table.h"
 #include "control/metadata/delta.h"
+#include "dataplane/partition/replication/replication.h"
 #include "dataplane/shard/shard.h"
 
 #define PARTITION_COUNTERS(X)                                                  \
@@ -33,6 +34,8 @@ struct partition_key {
 struct partition_table {
 	struct shard *shard;
 	struct partition_table *const *all; /* every shard's, by index; only for addressing */
+	const struct settings *settings;
+	struct cluster_link *cluster;
 	int32_t node_id;
 	const struct image *image; /* NULL until the first is published */
 	bool caught_up; /* past the first, so a partition that appears was not here before */
@@ -40,14 +43,20 @@ struct partition_table {
 	size_t opening;	   /* partitions whose logs are not open yet */
 	struct list early; /* visits from shards that have a later image */
 	struct heap extracts;
+	struct timer abandon;
+	struct replication replication;
 	struct partition_counters counters;
 };
 
 void partition_table_init(struct partition_table *table, struct shard *shard,
-			  struct partition_table *const *all, int32_t node_id);
+			  struct partition_table *const *all, const struct settings *settings,
+			  struct cluster_link *cluster);
 
 /* Moves on to the delta's image. After this the shard no longer reads the one before. */
 void partition_table_apply(struct partition_table *table, const struct delta *delta);
+
+/* From this time on, fails the visits that wait, so that a stop does not hang on other brokers. */
+void partition_table_abandon_at(struct partition_table *table, uint64_t time_ns);
 
 /* Closes every log. No visit may be started afterwards. */
 void partition_table_close(struct partition_table *table);

@@ -20,7 +20,7 @@ static int16_t refusal(const struct visit *visit, const struct partition *partit
 	    visit->leader_epoch != partition->leader_epoch)
 		return visit->leader_epoch < partition->leader_epoch ? KAFKA_FENCED_LEADER_EPOCH
 								     : KAFKA_UNKNOWN_LEADER_EPOCH;
-	return partition->leading ? KAFKA_NONE : KAFKA_NOT_LEADER_OR_FOLLOWER;
+	return partition->leading != visit->to_follower ? KAFKA_NONE : KAFKA_NOT_LEADER_OR_FOLLOWER;
 }
 
 static void arrive(struct visit *visit)
@@ -37,7 +37,7 @@ static void arrive(struct visit *visit)
 
 	if (unlikely(error))
 		visit_finish(visit, error);
-	else if (unlikely(partition->state == PARTITION_OPENING))
+	else if (unlikely(partition->state != PARTITION_OPEN))
 		list_append(&partition->blocked, &visit->link);
 	else
 		visit->run(visit, partition);
@@ -92,6 +92,26 @@ void visits_retry(struct list *visits)
 	list_move_all(&taken, visits);
 	for (struct link *link; (link = list_pop(&taken));)
 		arrive(CONTAINER_OF(link, struct visit, link));
+}
+
+uint64_t visits_expire(struct list *visits, uint64_t now_ns)
+{
+	uint64_t next_ns = TIMER_NEVER;
+	struct list late;
+
+	list_init(&late);
+	list_for_each(link, visits) {
+		uint64_t deadline_ns = CONTAINER_OF(link, struct visit, link)->deadline_ns;
+
+		if (deadline_ns > now_ns) {
+			next_ns = MIN(next_ns, deadline_ns);
+			continue;
+		}
+		link_remove(link);
+		list_append(&late, link);
+	}
+	visits_fail(&late, KAFKA_REQUEST_TIMED_OUT);
+	return next_ns;
 }
 
 void visits_fail(struct list *visits, int16_t error)

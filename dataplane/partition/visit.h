@@ -17,6 +17,8 @@ struct visit {
 	/* Set by whoever starts it. */
 	struct partition_key key;
 	int32_t leader_epoch; /* the one that the client knows, or NO_LEADER_EPOCH */
+	bool to_follower;     /* it is from the partition's leader */
+	uint64_t deadline_ns; /* for waiting on other brokers */
 	void (*finished)(struct visit *visit);
 
 	int16_t error; /* the result: one of Kafka's codes */
@@ -29,7 +31,8 @@ struct visit {
 	struct link link;
 };
 
-/* `run` is called on the owner, with a partition that is open and led there. */
+/* `run` is called on the owner, with a partition that is open, and led there unless `to_follower`.
+ */
 void visit_start(struct visit *visit, struct partition_table *home,
 		 void (*run)(struct visit *visit, struct partition *partition));
 
@@ -39,6 +42,9 @@ void visit_finish(struct visit *visit, int16_t error);
 /* Both empty the list first, so a visit may join it again. Retrying repeats the arrival. */
 void visits_retry(struct list *visits);
 void visits_fail(struct list *visits, int16_t error);
+
+/* Fails those whose deadline has passed, and returns the next deadline. */
+uint64_t visits_expire(struct list *visits, uint64_t now_ns);
 
 /* Kafka's code for the result of an operation on a log. */
 int16_t visit_error_of(int result);

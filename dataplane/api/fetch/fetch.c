@@ -5,6 +5,7 @@
 
 #include "dataplane/api/handlers/handlers.h"
 #include "dataplane/api/pressure.h"
+#include "dataplane/partition/read.h"
 
 #define SMALLEST_REPLY_BYTES (64 * KIB)
 #define BACKOFF_NS (10 * NS_PER_MS)
@@ -43,11 +44,11 @@ static void read_finished(struct visit *visit)
 
 	entry->error = visit->error;
 	entry->view = read->read.view;
-	entry->splice.extract = read->read.extract;
-	if (read->read.extract)
-		fetch->taken_bytes += read->read.extract->size;
-	fetch->promised_bytes -= read->read.read.max_bytes;
-	fetch->starved |= read->read.starved;
+	entry->splice.extract = read->read.extraction.extract;
+	if (read->read.extraction.extract)
+		fetch->taken_bytes += read->read.extraction.extract->size;
+	fetch->promised_bytes -= read->read.extraction.read.max_bytes;
+	fetch->starved |= read->read.extraction.starved;
 	fetch->reads_out--;
 	wake(fetch);
 }
@@ -73,12 +74,12 @@ static bool start_read(struct fetch *fetch, struct fetch_entry *entry)
 		.visit = {.key = entry->key,
 			  .leader_epoch = position->leader_epoch,
 			  .finished = read_finished},
-		.read.offset = position->offset,
-		.read.max_bytes = MIN(room, (size_t)position->max_bytes),
-		.read.at_least_one = first,
+		.extraction.read.offset = position->offset,
+		.extraction.read.max_bytes = MIN(room, (size_t)position->max_bytes),
+		.extraction.read.at_least_one = first,
 		.read_committed = fetch->session->read_committed,
 	};
-	fetch->promised_bytes += read->read.read.max_bytes;
+	fetch->promised_bytes += read->read.extraction.read.max_bytes;
 	fetch->reads_out++;
 	partition_read_start(&read->read, fetch->request->service->partitions);
 	return true;
@@ -187,7 +188,7 @@ static void start(struct fetch *fetch, int32_t max_wait_ms)
 	struct service *service = request->service;
 
 	/* The session has its own copy of all that the request said. */
-	frame_release(&request->frame, service);
+	frame_release(&request->frame);
 	if (heap_room(&service->sessions) < service->sessions.limit / 4)
 		pressure_end_long_polls(service);
 

@@ -28,7 +28,7 @@ static void hand_over_records(struct fetch *fetch)
 		if (!splice->extract)
 			continue;
 		if (size > 0 && size + splice->extract->size > fetch->max_bytes) {
-			extract_release(splice->extract, service->partitions);
+			extract_release(splice->extract, service->shard);
 			splice->extract = NULL;
 			continue;
 		}
@@ -36,6 +36,7 @@ static void hand_over_records(struct fetch *fetch)
 		*end = splice;
 		end = &splice->next;
 	}
+	fetch->request->spliced_bytes = size;
 	service->reply_bytes += size;
 }
 

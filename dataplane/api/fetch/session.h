@@ -8,6 +8,7 @@
 #pragma once
 
 #include "dataplane/api/topics.h"
+#include "dataplane/partition/watch.h"
 
 /* What the client asks of one partition. */
 struct fetch_position {

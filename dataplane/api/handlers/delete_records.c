@@ -5,24 +5,11 @@
 #include "dataplane/api/topics.h"
 #include "dataplane/partition/offsets.h"
 
-struct deleting {
-	struct request *request;
-	struct delete_records_response response;
-	struct deleting_part *parts;
-	unsigned unfinished;
-};
-
 struct deleting_part {
 	struct record_deletion deletion;
-	struct deleting *deleting;
+	struct request *request;
 	struct delete_records_response_partition *response;
 };
-
-static void one_finished(struct deleting *deleting)
-{
-	if (--deleting->unfinished == 0)
-		request_reply(deleting->request, &deleting->response);
-}
 
 static void deleted(struct visit *visit)
 {
@@ -31,7 +18,7 @@ static void deleted(struct visit *visit)
 	part->response->error_code = visit->error;
 	if (!visit->error)
 		part->response->low_watermark = part->deletion.offset;
-	one_finished(part->deleting);
+	request_part_done(part->request);
 }
 
 static int16_t refusal(const struct topic_image *topic, int32_t index)
@@ -45,76 +32,49 @@ static int16_t refusal(const struct topic_image *topic, int32_t index)
 	return topic->config.log.cleanup_delete ? KAFKA_NONE : KAFKA_POLICY_VIOLATION;
 }
 
-static void start_topic(struct deleting *deleting, const struct delete_records_request_topic *asked,
-			struct delete_records_response_partition *answers)
+static void start_topic(struct request *request, const struct delete_records_request_topic *asked,
+			struct delete_records_response_partition *answers, uint64_t deadline_ns)
 {
-	struct request *request = deleting->request;
 	const struct topic_image *topic = image_topic_by_name(request_image(request), asked->name);
 
 	for (int32_t i = 0; i < asked->partition_count; i++) {
 		const struct delete_records_request_partition *wanted = &asked->partitions[i];
-		struct deleting_part *part = deleting->parts++;
+		struct deleting_part *part = request_allocate(request, struct deleting_part, 1);
 
 		answers[i] = (struct delete_records_response_partition){
 			.index = wanted->index,
 			.low_watermark = -1,
-			.error_code = refusal(topic, wanted->index),
+			.error_code =
+				part ? refusal(topic, wanted->index) : KAFKA_REQUEST_TIMED_OUT,
 		};
 		if (answers[i].error_code)
 			continue;
 		*part = (struct deleting_part){
-			.deletion.visit = {.key = {topic->id, wanted->index}, .finished = deleted},
+			.deletion.visit.key = {topic->id, wanted->index},
+			.deletion.visit.deadline_ns = deadline_ns,
+			.deletion.visit.finished = deleted,
 			.deletion.offset = wanted->offset,
-			.deleting = deleting,
+			.request = request,
 			.response = &answers[i],
 		};
-		deleting->unfinished++;
+		request_add_part(request);
 		record_deletion_start(&part->deletion, request->service->partitions);
 	}
-}
-
-/* Makes room for the whole reply before anything is deleted. */
-static struct deleting *prepare(struct request *request, const struct delete_records_request *asked)
-{
-	struct deleting *deleting = request_allocate(request, struct deleting, 1);
-	struct delete_records_response_topic *topics =
-		request_allocate(request, struct delete_records_response_topic, asked->topic_count);
-	size_t part_count = 0;
-
-	if (!deleting || !topics)
-		return NULL;
-	for (int32_t i = 0; i < asked->topic_count; i++) {
-		int32_t count = asked->topics[i].partition_count;
-
-		topics[i] = (struct delete_records_response_topic){
-			.name = asked->topics[i].name,
-			.partitions = request_allocate(
-				request, struct delete_records_response_partition, count),
-			.partition_count = count,
-		};
-		if (!topics[i].partitions)
-			return NULL;
-		part_count += (size_t)count;
-	}
-	*deleting = (struct deleting){
-		.request = request,
-		.response = {.topics = topics, .topic_count = asked->topic_count},
-		.parts = request_allocate(request, struct deleting_part, part_count),
-		.unfinished = 1,
-	};
-	return deleting->parts ? deleting : NULL;
 }
 
 void handle_delete_records(struct request *request, const void *body)
 {
 	const struct delete_records_request *asked = body;
-	struct deleting *deleting = prepare(request, asked);
+	struct delete_records_response *response =
+		MIRROR_TOPICS(request, delete_records_response, asked);
 
-	if (!deleting) {
+	if (!response) {
 		request_out_of_memory(request);
 		return;
 	}
+	request_gather(request, response);
 	for (int32_t i = 0; i < asked->topic_count; i++)
-		start_topic(deleting, &asked->topics[i], deleting->response.topics[i].partitions);
-	one_finished(deleting);
+		start_topic(request, &asked->topics[i], response->topics[i].partitions,
+			    request_deadline_ns(request, asked->timeout_ms));
+	request_part_done(request);
 }

@@ -7,23 +7,13 @@
 #include "dataplane/api/topics.h"
 #include "dataplane/partition/offsets.h"
 
-struct listing {
-	struct request *request;
-	struct list_offsets_response response;
-	unsigned unfinished;
-};
+#define FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE 5
 
 struct listing_part {
 	struct offset_lookup lookup;
-	struct listing *listing;
+	struct request *request;
 	struct list_offsets_response_partition *response;
 };
-
-static void one_finished(struct listing *listing)
-{
-	if (--listing->unfinished == 0)
-		request_reply(listing->request, &listing->response);
-}
 
 static void looked_up(struct visit *visit)
 {
@@ -34,7 +24,10 @@ static void looked_up(struct visit *visit)
 	part->response->offset = search->found_offset;
 	part->response->timestamp = search->found_timestamp;
 	part->response->leader_epoch = search->found_leader_epoch;
-	one_finished(part->listing);
+	if (visit->error == KAFKA_OFFSET_NOT_AVAILABLE &&
+	    part->request->header.api_version < FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE)
+		part->response->error_code = KAFKA_LEADER_NOT_AVAILABLE;
+	request_part_done(part->request);
 }
 
 static bool version_has_query(int16_t version, int64_t timestamp)
@@ -70,21 +63,14 @@ static void refuse_repeats(struct listing_part **parts, size_t count)
 }
 
 /* Fills in the topic's reply, and adds a part for each partition that exists. */
-static bool prepare_topic(struct listing *listing, const struct list_offsets_request_topic *asked,
+static bool prepare_topic(struct request *request, const struct list_offsets_request_topic *asked,
 			  struct list_offsets_response_topic *response, struct listing_part ***end)
 {
-	struct request *request = listing->request;
 	const struct topic_image *topic = image_topic_by_name(request_image(request), asked->name);
 	struct listing_part *parts =
 		request_allocate(request, struct listing_part, asked->partition_count);
 
-	*response = (struct list_offsets_response_topic){
-		.name = asked->name,
-		.partitions = request_allocate(request, struct list_offsets_response_partition,
-					       asked->partition_count),
-		.partition_count = asked->partition_count,
-	};
-	if (!parts || !response->partitions)
+	if (!parts)
 		return false;
 	for (int32_t i = 0; i < asked->partition_count; i++) {
 		const struct list_offsets_request_partition *query = &asked->partitions[i];
@@ -103,7 +89,7 @@ static bool prepare_topic(struct listing *listing, const struct list_offsets_req
 			.lookup.visit.leader_epoch = query->current_leader_epoch,
 			.lookup.visit.finished = looked_up,
 			.lookup.search.timestamp = query->timestamp,
-			.listing = listing,
+			.request = request,
 			.response = answer,
 		};
 		*(*end)++ = &parts[i];
@@ -111,9 +97,9 @@ static bool prepare_topic(struct listing *listing, const struct list_offsets_req
 	return true;
 }
 
-static bool start(struct listing *listing, const struct list_offsets_request *asked)
+static bool start(struct request *request, const struct list_offsets_request *asked,
+		  struct list_offsets_response *response)
 {
-	struct request *request = listing->request;
 	size_t most = 0;
 
 	for (int32_t i = 0; i < asked->topic_count; i++)
@@ -122,20 +108,17 @@ static bool start(struct listing *listing, const struct list_offsets_request *as
 	struct listing_part **parts = request_allocate(request, struct listing_part *, most);
 	struct listing_part **end = parts;
 
-	listing->response.topic_count = asked->topic_count;
-	listing->response.topics =
-		request_allocate(request, struct list_offsets_response_topic, asked->topic_count);
-	if (!parts || !listing->response.topics)
+	if (!parts)
 		return false;
 	for (int32_t i = 0; i < asked->topic_count; i++)
-		if (!prepare_topic(listing, &asked->topics[i], &listing->response.topics[i], &end))
+		if (!prepare_topic(request, &asked->topics[i], &response->topics[i], &end))
 			return false;
 
 	refuse_repeats(parts, (size_t)(end - parts));
 	for (; parts < end; parts++) {
 		if ((*parts)->response->error_code)
 			continue;
-		listing->unfinished++;
+		request_add_part(request);
 		(*parts)->lookup.read_committed = asked->isolation_level == READ_COMMITTED;
 		offset_lookup_start(&(*parts)->lookup, request->service->partitions);
 	}
@@ -144,12 +127,13 @@ static bool start(struct listing *listing, const struct list_offsets_request *as
 
 void handle_list_offsets(struct request *request, const void *body)
 {
-	struct listing *listing = request_allocate(request, struct listing, 1);
+	const struct list_offsets_request *asked = body;
+	struct list_offsets_response *response =
+		MIRROR_TOPICS(request, list_offsets_response, asked);
 
-	if (listing)
-		*listing = (struct listing){.request = request, .unfinished = 1};
-	if (listing && start(listing, body))
-		one_finished(listing);
+	request_gather(request, response);
+	if (response && start(request, asked, response))
+		request_part_done(request);
 	else
 		request_out_of_memory(request);
 }

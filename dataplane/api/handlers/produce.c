@@ -21,6 +21,7 @@ struct produce {
 	struct request *request;
 	struct produce_response response;
 	int16_t acks;
+	uint64_t deadline_ns;
 	bool failed;
 	bool frame_in_use; /* an append that is away points into the request's frame */
 	unsigned unfinished;
@@ -68,7 +69,7 @@ static void one_finished(struct produce *produce)
 		add_leader_hints(produce);
 
 	/* With acks=0, closing the connection is the only way to tell the client of an error. */
-	if (produce->acks != 0)
+	if (produce->acks != ACKS_NONE)
 		request_reply(request, &produce->response);
 	else if (produce->failed)
 		request_refuse(request, &request->service->counters.closed_failed_produce);
@@ -199,7 +200,7 @@ static int16_t refusal(const struct produce *produce, const struct topic_image *
 
 	if (absence)
 		return absence;
-	if (produce->acks < -1 || produce->acks > 1)
+	if (produce->acks < ACKS_ALL || produce->acks > ACKS_LEADER)
 		return KAFKA_INVALID_REQUIRED_ACKS;
 	if (produce->request->service->codecs.decompressed_bytes - produce->decompressed_before >
 	    DECOMPRESSED_LIMIT)
@@ -229,7 +230,8 @@ static void produce_to_partition(struct produce *produce, const struct topic_ima
 	part->append.visit.key = (struct partition_key){topic->id, asked->index};
 	part->append.visit.finished = appended;
 	part->append.batch = verdict.batch;
-	part->append.acknowledged = produce->acks != 0;
+	part->append.acks = (enum acknowledgement)produce->acks;
+	part->append.visit.deadline_ns = produce->deadline_ns;
 	part->append.log_start = -1;
 	part->produce = produce;
 	part->response = response;
@@ -294,6 +296,7 @@ void handle_produce(struct request *request, const void *body)
 		*produce =
 			(struct produce){.request = request, .acks = asked->acks, .unfinished = 1};
 		produce->decompressed_before = request->service->codecs.decompressed_bytes;
+		produce->deadline_ns = request_deadline_ns(request, asked->timeout_ms);
 		parts = prepare(produce, asked);
 	}
 	if (!parts) {
@@ -302,6 +305,6 @@ void handle_produce(struct request *request, const void *body)
 	}
 	produce_to_all(produce, asked, parts);
 	if (request->frame.data && !produce->frame_in_use)
-		frame_release(&request->frame, request->service);
+		frame_release(&request->frame);
 	one_finished(produce);
 }

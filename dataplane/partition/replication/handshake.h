@@ -1,0 +1,28 @@
+/*
+ * Two brokers prove to each other that they know the cluster's secret, without sending it. The one
+ * that connected goes first, so that a stranger gets nothing to guess the secret from.
+ */
+#pragma once
+
+#include "base/uuid.h"
+#include "control/peer/proof.h"
+
+struct peer;
+
+/* What both proofs cover. */
+struct handshake {
+	struct uuid cluster_id;
+	struct uuid caller_nonce, callee_nonce;
+	int32_t caller_id, callee_id;
+};
+
+enum handshake_side {
+	HANDSHAKE_CALLER,
+	HANDSHAKE_CALLEE,
+};
+
+struct proof handshake_proof(const struct handshake *handshake, struct slice secret,
+			     enum handshake_side side);
+
+/* The caller's side, on a new connection. It ends in peer_proved. False if memory is short. */
+bool handshake_begin(struct peer *peer) MUST_USE;

@@ -1,0 +1,366 @@
+#include "dataplane/partition/replication/peer.h"
+
+#include <stdlib.h>
+
+#include "dataplane/partition/replication/sender.h"
+#include "protocol/header.h"
+
+#define FIRST_BACKOFF_NS (10 * NS_PER_MS)
+#define LONGEST_BACKOFF_NS (500 * NS_PER_MS)
+#define LATER_NS (10 * NS_PER_MS)
+
+/* A broker that dies on a DPDK port sends no reset, and TCP would go on trying for minutes. */
+#define HANDSHAKE_SILENCE_NS NS_PER_S
+#define SILENCE_NS (10 * NS_PER_S)
+
+DEFINE_COUNTER_TABLE(replication_counter_table, "replication", REPLICATION_COUNTERS);
+
+static struct heap *heap_of(struct peer *peer)
+{
+	return &peer->table->replication.heap;
+}
+
+static void free_call(struct peer *peer, struct call *call)
+{
+	parcel_discard(&call->parcel, peer->table->shard);
+	heap_free(heap_of(peer), call->parcel.bytes);
+	heap_free(heap_of(peer), call);
+}
+
+static bool should_connect(const struct peer *peer)
+{
+	return !list_empty(&peer->members) && peer->broker_epoch >= 0 && peer->address.port != 0;
+}
+
+static void connect_after(struct peer *peer, uint64_t delay_ns)
+{
+	if (!peer->stream && should_connect(peer))
+		shard_arm(peer->table->shard, &peer->timer, delay_ns);
+}
+
+static void disconnect(struct peer *peer)
+{
+	timer_cancel(&peer->timer);
+	if (peer->stream) {
+		stream_abort(peer->stream);
+		peer->table->replication.counters.disconnections++;
+	}
+	for (struct link *link; (link = list_pop(&peer->calls));)
+		free_call(peer, CONTAINER_OF(link, struct call, link));
+	if (peer->proved)
+		list_for_each(link, &peer->members)
+			progress_reset(CONTAINER_OF(link, struct progress, of_peer));
+	peer->stream = NULL;
+	peer->unwritten = NULL;
+	peer->proved = false;
+	peer->call_count = 0;
+	peer->input_size = 0;
+	peer->backoff_ns = MIN(MAX(2 * peer->backoff_ns, FIRST_BACKOFF_NS), LONGEST_BACKOFF_NS);
+	connect_after(peer, peer->backoff_ns);
+}
+
+static void write_calls(struct peer *peer)
+{
+	size_t moved = 0;
+
+	while (peer->unwritten &&
+	       parcel_write(&peer->unwritten->parcel, peer->stream, peer->table->shard, &moved)) {
+		struct link *next = peer->unwritten->link.next;
+
+		peer->unwritten =
+			next == &peer->calls.head ? NULL : CONTAINER_OF(next, struct call, link);
+	}
+}
+
+static uint64_t silence_ends_ns(const struct peer *peer)
+{
+	return peer->heard_ns + (peer->proved ? SILENCE_NS : HANDSHAKE_SILENCE_NS);
+}
+
+void peer_call(struct peer *peer, struct call *call, enum peer_api_key key,
+	       const struct message_type *type, const void *request)
+{
+	const struct request_header header = {.api_key = (int16_t)key};
+	size_t size = request_header_size(&header) + type->size(request, 0);
+	struct shard *shard = peer->table->shard;
+
+	list_append(&peer->calls, &call->link);
+	if (peer->call_count++ == 0)
+		peer->heard_ns = shard->clock.now_ns;
+	if (!timer_armed(&peer->timer))
+		timer_arm(&shard->timers, &peer->timer, silence_ends_ns(peer));
+
+	call->parcel.size = FRAME_PREFIX_SIZE + size - parcel_spliced_bytes(&call->parcel);
+	call->parcel.bytes = heap_allocate(heap_of(peer), call->parcel.size);
+	if (!call->parcel.bytes) {
+		disconnect(peer);
+		return;
+	}
+	struct writer writer = parcel_writer(&call->parcel);
+	write_int32(&writer, (int32_t)size);
+	request_header_encode(&header, &writer);
+	type->encode(request, &writer, 0);
+	if (!peer->unwritten) {
+		peer->unwritten = call;
+		write_calls(peer);
+	}
+}
+
+/* Replies come in the order of the calls, so the correlation id says nothing. */
+static bool take_reply(struct peer *peer, struct slice frame)
+{
+	struct link *link = list_first(&peer->calls);
+
+	if (!link || CONTAINER_OF(link, struct call, link) == peer->unwritten)
+		return false;
+
+	struct call *call = CONTAINER_OF(link, struct call, link);
+	struct arena arena;
+	struct reader reader = reader_of(frame, &arena);
+
+	list_pop(&peer->calls);
+	peer->call_count--;
+	arena_init(&arena, heap_of(peer), 4 * PEER_REPLY_LIMIT, NULL, 0);
+	read_int32(&reader);
+	bool accepted = call->answered(peer, call, &reader);
+	arena_release(&arena);
+	free_call(peer, call);
+	return accepted;
+}
+
+/* False if the connection has to end, or has. */
+static bool take_replies(struct peer *peer)
+{
+	size_t used = 0;
+
+	while (peer->input_size - used >= FRAME_PREFIX_SIZE) {
+		struct slice frame = {peer->input + used + FRAME_PREFIX_SIZE,
+				      load_be32(peer->input + used)};
+
+		if (frame.size > PEER_REPLY_LIMIT - FRAME_PREFIX_SIZE)
+			return false;
+		if (frame.size > peer->input_size - used - FRAME_PREFIX_SIZE)
+			break;
+		if (!take_reply(peer, frame) || !peer->stream)
+			return false;
+		used += FRAME_PREFIX_SIZE + frame.size;
+	}
+	peer->input_size -= used;
+	memmove(peer->input, peer->input + used, peer->input_size);
+	return true;
+}
+
+static size_t received(struct stream *stream, const uint8_t *bytes, size_t size)
+{
+	struct peer *peer = stream->owner;
+
+	peer->heard_ns = peer->table->shard->clock.now_ns;
+	for (size_t taken = 0; taken < size;) {
+		size_t part = MIN(size - taken, PEER_REPLY_LIMIT - peer->input_size);
+
+		memcpy(peer->input + peer->input_size, bytes + taken, part);
+		peer->input_size += part;
+		taken += part;
+		if (!take_replies(peer)) {
+			disconnect(peer);
+			return size;
+		}
+	}
+	shard_defer(peer->table->shard, &peer->send);
+	return size;
+}
+
+static void writable(struct stream *stream)
+{
+	struct peer *peer = stream->owner;
+
+	write_calls(peer);
+	shard_defer(peer->table->shard, &peer->send);
+}
+
+static void ended(struct stream *stream)
+{
+	disconnect(stream->owner);
+}
+
+static void failed(struct stream *stream, int error UNUSED)
+{
+	disconnect(stream->owner);
+}
+
+static const struct stream_handler handler = {
+	.received = received,
+	.writable = writable,
+	.connected = writable,
+	.ended = ended,
+	.failed = failed,
+};
+
+static void connect_now(struct peer *peer)
+{
+	struct cluster_link *cluster = peer->table->cluster;
+	struct transport *transport = cluster->route(cluster, &peer->address);
+
+	if (!peer->input)
+		peer->input = must_allocate(1, PEER_REPLY_LIMIT);
+	if (transport->ops->connect(transport, &peer->address, &handler, peer, &peer->stream) < 0)
+		peer->stream = NULL;
+	if (!peer->stream || !handshake_begin(peer))
+		disconnect(peer);
+}
+
+static void timer_fired(struct timer *timer)
+{
+	struct peer *peer = CONTAINER_OF(timer, struct peer, timer);
+	struct shard *shard = peer->table->shard;
+
+	if (!peer->stream) {
+		if (should_connect(peer))
+			connect_now(peer);
+	} else if (peer->call_count > 0 && shard->clock.now_ns >= silence_ends_ns(peer)) {
+		disconnect(peer);
+	} else if (peer->call_count > 0) {
+		timer_arm(&shard->timers, timer, silence_ends_ns(peer));
+	}
+}
+
+void peer_proved(struct peer *peer)
+{
+	peer->proved = true;
+	peer->complained = false;
+	peer->backoff_ns = 0;
+	peer->table->replication.counters.connections++;
+}
+
+void peer_queue(struct progress *progress)
+{
+	struct peer *peer = progress->peer;
+
+	if (link_listed(&progress->due) && progress->urgent)
+		return;
+	link_remove(&progress->due);
+	list_append(&peer->ready, &progress->due);
+	progress->urgent = true;
+	shard_defer(peer->table->shard, &peer->send);
+}
+
+void peer_queue_later(struct progress *progress)
+{
+	struct peer *peer = progress->peer;
+
+	if (link_listed(&progress->due))
+		return;
+	list_append(&peer->later, &progress->due);
+	progress->urgent = false;
+	if (!timer_armed(&peer->later_timer))
+		shard_arm(peer->table->shard, &peer->later_timer, LATER_NS);
+}
+
+static void later_has_come(struct timer *timer)
+{
+	struct peer *peer = CONTAINER_OF(timer, struct peer, later_timer);
+
+	list_for_each(link, &peer->later)
+		peer_queue(CONTAINER_OF(link, struct progress, due));
+}
+
+static void send_due(struct chore *chore)
+{
+	sender_run(CONTAINER_OF(chore, struct peer, send));
+}
+
+static int64_t live_epoch(const struct partition_table *table, int32_t id)
+{
+	const struct broker_image *broker = table->image ? image_broker(table->image, id) : NULL;
+
+	return broker && !broker->fenced ? broker->epoch : -1;
+}
+
+static struct peer *find_or_add(struct partition_table *table, int32_t id)
+{
+	list_for_each(link, &table->replication.peers)
+		if (CONTAINER_OF(link, struct peer, link)->id == id)
+			return CONTAINER_OF(link, struct peer, link);
+
+	struct peer *peer = must_allocate(1, sizeof(*peer));
+
+	peer->table = table;
+	peer->id = id;
+	peer->broker_epoch = live_epoch(table, id);
+	peer->send.run = send_due;
+	peer->timer.fire = timer_fired;
+	peer->later_timer.fire = later_has_come;
+	list_init(&peer->members);
+	list_init(&peer->ready);
+	list_init(&peer->later);
+	list_init(&peer->calls);
+	list_append(&table->replication.peers, &peer->link);
+	return peer;
+}
+
+void peer_join(struct partition_table *table, struct progress *progress)
+{
+	struct peer *peer = find_or_add(table, progress->id);
+
+	progress->peer = peer;
+	list_append(&peer->members, &progress->of_peer);
+	if (!timer_armed(&peer->timer))
+		connect_after(peer, 0);
+}
+
+void peer_leave(struct progress *progress)
+{
+	link_remove(&progress->of_peer);
+	link_remove(&progress->due);
+}
+
+static void start_over(struct peer *peer)
+{
+	peer->backoff_ns = 0;
+	disconnect(peer);
+	connect_after(peer, 0);
+}
+
+void replication_brokers_changed(struct partition_table *table)
+{
+	list_for_each(link, &table->replication.peers) {
+		struct peer *peer = CONTAINER_OF(link, struct peer, link);
+		int64_t epoch = live_epoch(table, peer->id);
+
+		if (epoch == peer->broker_epoch)
+			continue;
+		peer->broker_epoch = epoch;
+		start_over(peer);
+	}
+}
+
+void replication_set_address(struct partition_table *table, int32_t broker_id,
+			     const struct endpoint *address)
+{
+	struct peer *peer = find_or_add(table, broker_id);
+
+	if (peer->address.port == address->port &&
+	    IN6_ARE_ADDR_EQUAL(&peer->address.address, &address->address))
+		return;
+	peer->address = *address;
+	start_over(peer);
+}
+
+void replication_init(struct partition_table *table)
+{
+	list_init(&table->replication.peers);
+	heap_init(&table->replication.heap, table->shard->budget.extract_bytes);
+}
+
+void replication_close(struct partition_table *table)
+{
+	for (struct link *link; (link = list_pop(&table->replication.peers));) {
+		struct peer *peer = CONTAINER_OF(link, struct peer, link);
+
+		disconnect(peer);
+		chore_cancel(&peer->send);
+		timer_cancel(&peer->later_timer);
+		free(peer->input);
+		free(peer);
+	}
+}

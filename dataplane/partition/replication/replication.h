@@ -1,0 +1,80 @@
+/*
+ * One shard's part in replication. For each partition that it leads it pushes new batches to the
+ * followers, over one connection to each broker, and commits what the in-sync ones have made safe.
+ *
+ *   leader.c    each follower's progress, the high watermark and the in-sync set
+ *   peer.c      the connection to one broker; handshake.c opens it
+ *   sender.c    gathers the steps that are due into requests, and hands back the results
+ *   follower.c  takes one step on a follower's log
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/counters.h"
+#include "base/heap.h"
+#include "base/list.h"
+#include "control/control.h"
+#include "dataplane/transport/stream.h"
+
+struct partition_key;
+struct partition_table;
+
+/* The keys of the messages in messages.schema, far above Kafka's. */
+enum peer_api_key {
+	PEER_API_GREET = 12000,
+	PEER_API_PROVE,
+	PEER_API_REPLICATE,
+};
+
+enum step_action {
+	STEP_APPEND, /* perhaps of nothing, to compare logs or pass on the high watermark */
+	STEP_TRUNCATE,
+	STEP_RESTART,
+};
+
+/* What a shard needs from the rest of its broker. A simulation supplies its own. */
+struct cluster_link {
+	struct transport *(*route)(struct cluster_link *link, const struct endpoint *peer);
+	/* Both copy what they are given. An image shows the outcome, if there is one. */
+	void (*propose_isr)(struct cluster_link *link, const struct isr_proposal *proposal);
+	void (*report_offline)(struct cluster_link *link, const struct partition_key *key);
+
+	/* Until this time no other broker can have taken over. */
+	const _Atomic uint64_t *lease_ns;
+};
+
+#define REPLICATION_COUNTERS(X)                                                    \
+	X(connections, "Connections to followers that were opened and proved")     \
+	X(disconnections, "Connections to followers that failed or were given up") \
+	X(requests, "Requests sent to followers")                                  \
+	X(sent_bytes, "Bytes of batches sent to followers")                        \
+	X(mismatches, "Steps that found a follower's log other than expected")     \
+	X(refusals, "Steps that a follower answered with an error")                \
+	X(isr_proposals, "Changes of an in-sync set that were proposed")           \
+	X(received_bytes, "Bytes of batches appended as a follower")               \
+	X(truncations, "Times that a log was cut back as a follower")
+
+struct replication_counters {
+	REPLICATION_COUNTERS(COUNTER_FIELD)
+};
+
+extern const struct counter_table replication_counter_table;
+
+struct replication {
+	struct list peers;
+	struct heap heap; /* apart from consumers', so that they cannot hold up a commit */
+	uint64_t generations;
+	struct replication_counters counters;
+};
+
+void replication_init(struct partition_table *table);
+
+/* After the last leadership has ended. */
+void replication_close(struct partition_table *table);
+
+void replication_brokers_changed(struct partition_table *table);
+
+/* Where a broker's inter-broker listener is, as the control thread resolved it. */
+void replication_set_address(struct partition_table *table, int32_t broker_id,
+			     const struct endpoint *address);
