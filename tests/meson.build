@@ -1,3 +1,4 @@
 subdir('unit')
 subdir('fuzz')
 subdir('protocol')
+subdir('e2e/cluster')

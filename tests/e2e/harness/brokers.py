@@ -80,6 +80,12 @@ class Broker:
         texts = (path.read_text(errors="replace") for path in self.node.folder.glob("*.log"))
         return "".join(texts)[-20_000:]
 
+    def status(self):
+        """Millrace's only."""
+        result = self.node.run("status", "--json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
     def memory_use(self, figure):
         """In bytes: VmRSS is resident now, VmHWM at its peak, and VmData all that is writable."""
         status = Path(f"/proc/{self.node.server.pid}/status").read_text()
@@ -105,11 +111,6 @@ class MillraceBroker(Broker):
         elif is_root():
             node.user_id = NOBODY
         super().__init__(node)
-
-    def status(self):
-        result = self.node.run("status", "--json")
-        assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
 
 
 class KafkaBroker(Broker):

@@ -1,0 +1,2 @@
+executable('millrace-early-ack', app_sources, 'early_ack.c', dependencies: app_dependencies,
+  link_args: '-Wl,--wrap=leadership_committable', build_by_default: false)
