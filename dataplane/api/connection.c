@@ -5,6 +5,9 @@
 #include "dataplane/api/output.h"
 #include "dataplane/api/pressure.h"
 
+#define BROKER_CONNECTIONS 1024
+#define PROOF_NS (2 * NS_PER_S)
+
 void connection_finish(struct connection *connection)
 {
 	connection->finishing = true;
@@ -84,6 +87,11 @@ static void check_idle(struct timer *timer)
 	uint64_t now_ns = service->shard->clock.now_ns;
 	uint64_t idle_ms = (now_ns - connection->active_ns) / NS_PER_MS;
 
+	if (connection->excess && !connection->proved) {
+		service->counters.closed_unproved++;
+		connection_abort(connection);
+		return;
+	}
 	if (idle_ms < (uint64_t)service->settings->connections_max_idle_ms) {
 		arm_idle_timer(connection);
 		return;
@@ -125,18 +133,28 @@ static const struct stream_handler handler = {
 	.failed = failed,
 };
 
-static struct connection *admit(struct service *service)
+/*
+ * The last quarter of the heap is for the work of connections that are already open. Clients must
+ * not be able to lock other brokers out, so their listener takes a few more.
+ */
+static struct connection *admit(struct service *service, const struct listener_setting *listener)
 {
+	const struct settings *settings = service->settings;
 	atomic_int *count = &service->shared->connections;
 	struct heap *heap = &service->shard->heap;
+	int beyond = atomic_fetch_add_explicit(count, 1, memory_order_relaxed) -
+		     settings->max_connections;
+	bool excess = beyond >= 0 || heap_room(heap) <= heap->limit / 4;
+	bool may_be_broker = settings->clustered && beyond < BROKER_CONNECTIONS &&
+			     heap_room(heap) > heap->limit / 8 &&
+			     listener == &settings->listeners[settings->inter_broker_listener];
 	struct connection *connection = NULL;
 
-	/* The last quarter of the heap is for the work of connections that are already open. */
-	if (atomic_fetch_add_explicit(count, 1, memory_order_relaxed) <
-		    service->settings->max_connections &&
-	    heap_room(heap) > heap->limit / 4)
+	if (!excess || may_be_broker)
 		connection = heap_allocate_zeroed(heap, sizeof(*connection));
-	if (!connection)
+	if (connection)
+		connection->excess = excess;
+	else
 		atomic_fetch_sub_explicit(count, 1, memory_order_relaxed);
 	return connection;
 }
@@ -144,7 +162,7 @@ static struct connection *admit(struct service *service)
 bool connection_accept(struct service *service, const struct listener_setting *listener,
 		       struct stream *stream)
 {
-	struct connection *connection = admit(service);
+	struct connection *connection = admit(service, listener);
 
 	if (!connection) {
 		service->counters.connections_refused++;
@@ -158,7 +176,10 @@ bool connection_accept(struct service *service, const struct listener_setting *l
 	connection->chore.run = advance;
 	connection->idle_timer.fire = check_idle;
 	list_init(&connection->requests);
-	arm_idle_timer(connection);
+	if (connection->excess)
+		shard_arm(service->shard, &connection->idle_timer, PROOF_NS);
+	else
+		arm_idle_timer(connection);
 
 	list_append(&service->connections, &connection->link);
 	service->connection_count++;

@@ -34,6 +34,7 @@ struct connection {
 	/* Another broker's, once it has greeted this one and then proved itself. */
 	struct handshake handshake;
 	bool greeted, proved;
+	bool excess; /* let in beyond the clients' limits, in case it is a broker's */
 
 	struct link link, starved_link, holding_link;
 	uint64_t progress_ns;

@@ -9,6 +9,8 @@
 /* A leader sends a batch of the largest size along with others. */
 #define PEER_EXCESS (4 * MIB)
 
+#define TURN_DECOMPRESSED (4 * MIB)
+
 /* Earlier requests are still answered, as they would be by a broker that took one at a time. */
 static void refuse(struct connection *connection, uint64_t *counter)
 {
@@ -52,6 +54,22 @@ static bool must_wait_for_memory(struct connection *connection)
 	return true;
 }
 
+/* A few kilobytes can decompress to many megabytes, so a turn takes only so much of that. */
+static bool must_wait_for_turn(struct connection *connection)
+{
+	struct service *service = connection->service;
+
+	if (service->turn_ns != service->shard->clock.now_ns) {
+		service->turn_ns = service->shard->clock.now_ns;
+		service->decompressed_before_turn = service->codecs.decompressed_bytes;
+	}
+	if (likely(service->codecs.decompressed_bytes - service->decompressed_before_turn <
+		   TURN_DECOMPRESSED))
+		return false;
+	connection_wake(connection);
+	return true;
+}
+
 /* `bytes` is one whole request, in `frame` if that is not NULL. False if it has to wait. */
 static bool begin(struct connection *connection, struct slice bytes, struct frame *frame)
 {
@@ -62,11 +80,13 @@ static bool begin(struct connection *connection, struct slice bytes, struct fram
 		refuse(connection, &connection->service->counters.closed_unsupported);
 		return true;
 	}
-	if (unlikely(api->for_peers && !connection->proved)) {
+	if (unlikely(!connection->proved &&
+		     (api->for_peers || (connection->excess && !api->proves)))) {
 		refuse(connection, &connection->service->counters.closed_unproved);
 		return true;
 	}
-	if (must_wait_for_earlier(connection, api) || must_wait_for_memory(connection))
+	if (must_wait_for_earlier(connection, api) || must_wait_for_memory(connection) ||
+	    (api->kind == API_APPENDS && !api->for_peers && must_wait_for_turn(connection)))
 		return false;
 	request_begin(connection, api, bytes, frame);
 	return true;
@@ -105,6 +125,7 @@ static size_t take_piece(struct connection *connection, struct slice bytes)
 	size_t taken = frame_fill(&connection->frame, bytes, connection->largest_frame);
 	if (taken == 0) {
 		connection->paused = true;
+		pressure_end_long_polls(connection->service);
 		pressure_wait(connection);
 	} else if (frame_complete(&connection->frame)) {
 		begin_assembled(connection);

@@ -25,6 +25,6 @@ void output_advance(struct connection *connection)
 	if (moved)
 		connection->active_ns = shard->clock.now_ns;
 	pressure_track(connection, moved);
-	if (connection->paused || (connection->finishing && connection->request_count == 0))
+	if (connection->finishing ? connection->request_count == 0 : connection->paused)
 		connection_wake(connection);
 }

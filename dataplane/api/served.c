@@ -42,8 +42,8 @@ const struct served_api served_apis[API_KEY_LIMIT] = {
 
 /* In the order of their keys. They have one version, and are not advertised. */
 static const struct served_api peer_apis[] = {
-	HANDLED(greet, .kind = API_CHANGES),
-	HANDLED(prove, .kind = API_CHANGES),
+	HANDLED(greet, .kind = API_CHANGES, .proves = true),
+	HANDLED(prove, .kind = API_CHANGES, .proves = true),
 	HANDLED(replicate, .kind = API_APPENDS, .for_peers = true),
 };
 

@@ -27,6 +27,7 @@ struct served_api {
 	enum api_kind kind;
 	/* The handler keeps nothing that points into the request, which therefore is not copied. */
 	bool in_place;
+	bool proves;	/* part of the handshake between brokers */
 	bool for_peers; /* only on a connection that has proved the cluster's secret */
 };
 

@@ -78,6 +78,7 @@ struct service {
 	struct allowance for_clients, for_peers;
 	struct heap sessions;
 	struct codecs codecs;
+	uint64_t turn_ns, decompressed_before_turn;
 	size_t reply_bytes;
 	struct producer_ids producer_ids;
 

@@ -79,7 +79,7 @@ void deletions_acknowledge(struct partition *partition)
 
 		if (partition->leadership &&
 		    !leadership_all_start_at(partition->leadership, deletion->offset))
-			continue;
+			break;
 		link_remove(link);
 		visit_finish(&deletion->visit, KAFKA_NONE);
 	}

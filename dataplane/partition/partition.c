@@ -104,7 +104,10 @@ static void lead(struct partition *partition)
 void partition_resume(struct partition *partition)
 {
 	set_state(partition, PARTITION_OPEN);
-	lead(partition);
+	if (partition->leading)
+		lead(partition);
+	else
+		follower_acknowledge(partition);
 	visits_retry(&partition->blocked);
 }
 
@@ -149,7 +152,8 @@ static const struct log_handler log_handler = {
 struct partition *partition_open(struct partition_table *table, const struct topic_image *topic,
 				 int32_t index)
 {
-	const struct log_name name = {(const char *)topic->name.data, topic->id, index, table->caught_up};
+	const struct log_name name = {(const char *)topic->name.data, topic->id, index,
+				      table->caught_up};
 	struct partition *partition = must_allocate(1, sizeof(*partition));
 
 	partition->key = (struct partition_key){topic->id, index};

@@ -33,6 +33,10 @@ void progress_reset(struct progress *progress)
 
 	plan(progress, STEP_APPEND, tip_at(partition, partition->offsets->end));
 	progress->safe = progress->start = -1;
+	/* What it had confirmed is needed again, and it holds up the commit until then. */
+	if (progress->behind_ns == TIMER_NEVER &&
+	    partition->offsets->committed < partition->offsets->end)
+		isr_note_behind(progress);
 	peer_queue_later(progress);
 }
 

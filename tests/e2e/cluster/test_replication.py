@@ -5,6 +5,7 @@ import os
 import socket
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -191,3 +192,28 @@ def test_a_client_cannot_act_as_a_broker(cluster):
                 pass
     shards = cluster[1].status()["shards"]
     assert sum(shard["counters"]["api"]["closed_unproved"] for shard in shards) == len(attempts)
+
+
+def test_clients_at_the_connection_limit_do_not_lock_brokers_out(new_cluster):
+    cluster = new_cluster(settings={"max.connections": 30}).start()
+    topic = cluster.create_topic()
+    leader, successor, crowded = roles(cluster, topic)
+
+    def is_let_in():
+        with suppress(OSError):
+            return cluster[crowded].connect().is_served()
+
+    assert not all(is_let_in() for _ in range(31))
+    cluster[leader].stop()
+    assert cluster.leader_client(topic, among=[successor]).append(topic, b"needs both") == 0
+
+
+def test_a_moving_start_does_not_hold_up_acknowledgements(cluster):
+    topic = cluster.create_topic()
+    producer, deleter = cluster.leader_client(topic), cluster.leader_client(topic)
+    wanted = {"name": topic.name, "partitions": [{"partition_index": 0, "offset": -1}]}
+    for _ in range(40):
+        producer.send("Produce", 9, requests.produce(topic, {0: batches.build(b"value")}))
+        deleter.ask("DeleteRecords", {"topics": [wanted], "timeout_ms": 60_000})
+        assert produced(producer.receive())[0].error_code == Error.NONE
+    assert len(cluster.describe(topic, 1)[0].isr_nodes) == 3
