@@ -20,7 +20,11 @@ class Session:
 
     def send(self, offsets=None, forget=(), version=VERSION, **more):
         body = requests.fetch(self.topic, offsets or {}, **self.limits | more)
-        forgotten = {"topic": self.topic.name, "topic_id": self.topic.id, "partitions": list(forget)}
+        forgotten = {
+            "topic": self.topic.name,
+            "topic_id": self.topic.id,
+            "partitions": list(forget),
+        }
         state = {"session_id": self.id, "session_epoch": self.epoch}
         self.client.send("Fetch", version, body | state | {"forgotten_topics_data": [forgotten]})
         self.epoch += 1

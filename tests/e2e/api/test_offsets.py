@@ -163,3 +163,23 @@ def test_a_restart_keeps_the_start_and_uses_up_no_offsets(new_broker, ending):
     client.await_leadership(topic)
     assert found(client.list_offset(topic, EARLIEST)) == (4, -1)
     assert client.append(topic, b"next") == 6
+
+
+@each_version("OffsetForLeaderEpoch")
+def test_an_epoch_ends_at_the_log_end_unless_it_is_still_to_come(client, topic, version):
+    client.append(topic, b"a", b"b")
+    epoch = only(client.read_batches(topic)).header.leader_epoch
+
+    def end_of(wanted, partition=0):
+        asked = {
+            "topic": topic.name,
+            "partitions": [{"partition": partition, "leader_epoch": wanted}],
+        }
+        found = only(
+            only(client.ask("OffsetForLeaderEpoch", {"topics": [asked]}, version).topics).partitions
+        )
+        return found.error_code, found.leader_epoch, found.end_offset
+
+    assert end_of(epoch) == (Error.NONE, epoch, 2)
+    assert end_of(epoch + 1) == (Error.NONE, -1, -1)
+    assert end_of(epoch, partition=1) == (Error.UNKNOWN_TOPIC_OR_PARTITION, -1, -1)

@@ -73,7 +73,9 @@ class Traffic:
         self._sent = [0] * producers
         self._latest = {}  # the number last acknowledged, by producer and partition
         self._threads = [threading.Thread(target=self._consume)]
-        self._threads += [threading.Thread(target=self._produce, args=[n]) for n in range(producers)]
+        self._threads += [
+            threading.Thread(target=self._produce, args=[n]) for n in range(producers)
+        ]
 
     def __enter__(self):
         for thread in self._threads:
@@ -126,7 +128,10 @@ class Traffic:
             for record in consumer.consume(1000, 0.1):
                 if not record.error():
                     self.history.read.append((record.partition(), record.offset(), record.value()))
-                elif record.error().code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
+                elif record.error().code() in (
+                    KafkaError._AUTO_OFFSET_RESET,
+                    KafkaError._LOG_TRUNCATION,
+                ):
                     self.history.failures.append(record.error())
         consumer.close()
 

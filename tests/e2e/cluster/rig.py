@@ -137,7 +137,9 @@ class Rig:
         with suppress(OSError):
             client = self[via].connect()
             try:
-                return sorted(client.describe(topic.name).partitions, key=lambda p: p.partition_index)
+                return sorted(
+                    client.describe(topic.name).partitions, key=lambda p: p.partition_index
+                )
             finally:
                 client.close()
         return []

@@ -47,7 +47,9 @@ def test_records_and_producer_state_survive_the_leader(cluster):
     first, second = (batch.header.leader_epoch for batch in client.read_batches(topic))
     assert second > first
     asked = {"topic": topic.name, "partitions": [{"partition": 0, "leader_epoch": first}]}
-    answer = only(only(client.ask("OffsetForLeaderEpoch", {"topics": [asked]}, 4).topics).partitions)
+    answer = only(
+        only(client.ask("OffsetForLeaderEpoch", {"topics": [asked]}, 4).topics).partitions
+    )
     assert (answer.leader_epoch, answer.end_offset) == (first, 2)
 
     cluster.start().await_in_sync(topic)
@@ -84,7 +86,9 @@ def test_the_in_sync_set_shrinks_to_its_minimum_and_grows_again(cluster):
     assert set(cluster.describe(topic, leader)[0].isr_nodes) == {leader, second}
 
     cluster.network.cut(cluster[leader].host, cluster[second].host, ["data"])
-    refusals = [client.produce(topic, batches.build(value)).error_code for value in (b"late", b"no")]
+    refusals = [
+        client.produce(topic, batches.build(value)).error_code for value in (b"late", b"no")
+    ]
     assert refusals == [Error.NOT_ENOUGH_REPLICAS_AFTER_APPEND, Error.NOT_ENOUGH_REPLICAS]
     assert client.produce(topic, batches.build(b"by one"), acks=1).error_code == Error.NONE
     assert client.end_offset(topic) == 1, "the high watermark stands still"
@@ -184,7 +188,12 @@ def test_a_client_cannot_act_as_a_broker(cluster):
     wrong_proof = peer_frame(PROVE, b"\x21" + bytes(32) + b"\0")
     no_steps = peer_frame(REPLICATE, b"\x01\0")
 
-    attempts = [no_steps, wrong_proof + no_steps, greeting + no_steps, greeting + wrong_proof + no_steps]
+    attempts = [
+        no_steps,
+        wrong_proof + no_steps,
+        greeting + no_steps,
+        greeting + wrong_proof + no_steps,
+    ]
     for attempt in attempts:
         with socket.create_connection(cluster[1].address, timeout=60) as connection:
             connection.sendall(attempt)

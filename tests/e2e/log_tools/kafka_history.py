@@ -54,7 +54,10 @@ def _fill_trimmed(client, admin):
 def _run_transactions(bootstrap):
     producer = Producer({"bootstrap.servers": bootstrap, "transactional.id": "t"})
     producer.init_transactions(120)
-    for value, end in ((b"kept", producer.commit_transaction), (b"gone", producer.abort_transaction)):
+    for value, end in (
+        (b"kept", producer.commit_transaction),
+        (b"gone", producer.abort_transaction),
+    ):
         producer.begin_transaction()
         producer.produce("transactional", value)
         producer.flush(120)

@@ -72,7 +72,9 @@ def test_kafkas_own_tool_reads_our_segments_as_dump_does(original, log):
     assert theirs.count("| offset: ") == BULK_BATCHES + 2 * len(CODECS)
 
     our_line = r"offsets=(\d+)-(\d+) .* position=(\d+) size=(\d+) codec=(\w+)"
-    their_line = r"baseOffset: (\d+) lastOffset: (\d+) .* position: (\d+) .* size: (\d+) .*codec: (\w+)"
+    their_line = (
+        r"baseOffset: (\d+) lastOffset: (\d+) .* position: (\d+) .* size: (\d+) .*codec: (\w+)"
+    )
     assert re.findall(our_line, log("dump", *files).stdout) == re.findall(their_line, theirs)
 
 

@@ -96,7 +96,9 @@ def test_everything_reads_back_the_same_and_the_source_is_untouched(kafka, targe
     whole = [name for name in kafka.topics if name != "unfinished"]
     client = assert_serves(target.start(), kafka, *whole)
     assert kafka.served["trimmed"][0][0] == kafka_history.TRIMMED_TO
-    assert any(b"readers" in b.payload for *_, log in kafka.served["__consumer_offsets"] for b in log)
+    assert any(
+        b"readers" in b.payload for *_, log in kafka.served["__consumer_offsets"] for b in log
+    )
     assert client.describe("__transaction_state").error_code == Error.UNKNOWN_TOPIC_OR_PARTITION
     assert "rebuilding" not in target.log()
 

@@ -70,7 +70,9 @@ def test_a_tombstone_stays_for_the_delete_retention(client):
 
     kept.await_contents([(1, b"b", b"1"), (2, b"a", None), (3, b"c", b"1")])
     tombstone = wait_until(
-        lambda: [b for b in client.read_batches(kept.topic) if b.header.attributes & DELETE_HORIZON],
+        lambda: [
+            b for b in client.read_batches(kept.topic) if b.header.attributes & DELETE_HORIZON
+        ],
         "a delete horizon",
     )[0]
     assert tombstone.records[0].timestamp == kept.time - 60_000
@@ -125,7 +127,9 @@ def test_compact_and_delete_also_removes_what_is_old(client):
 
     wait_until(lambda: client.fetch(log.topic, 1).error_code == Error.NONE, "a readable log")
     wait_until(
-        lambda: [r.offset for r in batches.records_of(client.read_batches(log.topic, 0, 1))] == [2, 3],
+        lambda: (
+            [r.offset for r in batches.records_of(client.read_batches(log.topic, 0, 1))] == [2, 3]
+        ),
         "compaction",
     )
 
@@ -135,7 +139,9 @@ def test_compact_and_delete_also_removes_what_is_old(client):
 def test_more_keys_than_one_pass_holds(new_broker):
     broker = new_broker(QUICK, memory="32M").start()
     client, keys = broker.connect(), 170_000
-    log = Writer(client, {"max.message.bytes": str(8 << 20), "min.compaction.lag.ms": str(HOUR_MS * 99)})
+    log = Writer(
+        client, {"max.message.bytes": str(8 << 20), "min.compaction.lag.ms": str(HOUR_MS * 99)}
+    )
     pairs = [(b"%d" % key, b"v") for key in range(keys)]
     log.segment(*pairs, codec="zstd")
     log.segment(*pairs[:10], *pairs[-10:])
@@ -148,7 +154,10 @@ def test_more_keys_than_one_pass_holds(new_broker):
         return [batch.header.record_count for batch in client.read_batches(log.topic)]
 
     wait_until(lambda: counts() == [keys - 20, 20, 1], "every pass")
-    wait_until(lambda: broker.status()["shards"][0]["counters"]["storage"]["compaction_passes"] >= 2, "two passes")
+    wait_until(
+        lambda: broker.status()["shards"][0]["counters"]["storage"]["compaction_passes"] >= 2,
+        "two passes",
+    )
 
 
 @pytest.mark.millrace_only

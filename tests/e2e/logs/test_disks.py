@@ -36,7 +36,9 @@ class Disk:
         subprocess.run(["mkfs.ext4", "-q", "-b", "4096", "-m", "0", self.image], check=True)
 
     def mount(self):
-        result = subprocess.run(["mount", "-o", "loop", self.image, self.path], capture_output=True, check=False)
+        result = subprocess.run(
+            ["mount", "-o", "loop", self.image, self.path], capture_output=True, check=False
+        )
         if result.returncode != 0:
             pytest.skip(f"cannot mount a loop device: {result.stderr.decode().strip()}")
         self.path.chmod(0o777)
@@ -152,7 +154,9 @@ def test_a_failed_disk_takes_only_its_own_partitions(new_disk, new_broker):
     assert str(bad.logs) in broker.log()
 
     def leaderless():
-        return {p.partition_index for p in client.describe(topic.name).partitions if p.leader_id < 0}
+        return {
+            p.partition_index for p in client.describe(topic.name).partitions if p.leader_id < 0
+        }
 
     wait_until(lambda: leaderless() == lost, "the metadata to show the failure")
 

@@ -91,7 +91,9 @@ def test_a_deleted_topic_leaves_no_file(broker, client, killed):
 
     wait_until(lambda: broker.status()["cluster"]["topics_being_deleted"] == 0, "the deletion")
     wait_until(
-        lambda: not any(name.endswith(".log") for *_, n in os.walk(broker.data_folder) for name in n),
+        lambda: (
+            not any(name.endswith(".log") for *_, n in os.walk(broker.data_folder) for name in n)
+        ),
         "the segments to go",
     )
 

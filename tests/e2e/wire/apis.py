@@ -13,6 +13,7 @@ SERVED = {
     "DeleteTopics": range(1, 7),
     "DeleteRecords": range(0, 3),
     "InitProducerId": range(0, 6),
+    "OffsetForLeaderEpoch": range(2, 5),
     "DescribeConfigs": range(1, 5),
     "AlterConfigs": range(0, 3),
     "CreatePartitions": range(0, 4),
