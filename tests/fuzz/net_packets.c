@@ -266,7 +266,7 @@ static void start_host(uint32_t choices)
 		setup.limits =
 			(struct net_device_limits){true, true, 0, 5, 2, 3000, 20000, 256, 9000};
 	host_start(&world.host, &setup, &world.clock);
-	world.host.nic.ring_size = choices & 32 ? 2 : 64;
+	world.host.nic.ring_size = choices & 32 ? 3 : 64; /* an announcement and two SYNs */
 	world.host.nic.free_lag = 2;
 	world.acceptor = (struct acceptor){endpoint_from_ipv4(0, PORT), accepted, NULL};
 
