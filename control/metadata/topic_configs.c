@@ -36,7 +36,7 @@ static void store_segment_bytes(struct topic_config *config, int64_t bytes)
 	INERT(config_name, SETTING_LONG, fallback, lowest, INT64_MAX, help)
 
 static const char no_tiers[] = "There is no tiered storage.";
-static const char no_throttle[] = "A lone broker has no replication to throttle.";
+static const char no_throttle[] = "Replication is not throttled.";
 
 const struct topic_config_info topic_configs[] = {
 	{"cleanup.policy", LIKE("log.cleanup.policy"), .store = store_cleanup_policy},
