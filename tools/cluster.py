@@ -10,7 +10,7 @@ from tools.project import ToolError
 
 
 class Cluster:
-    """The brokers get ids from 1. The first of them are voters, at the given HOST:PORT addresses."""
+    """Brokers get ids from 1. The first ones are voters, at the given HOST:PORT addresses."""
 
     def __init__(self, folder: Path, voter_addresses: Sequence[str]) -> None:
         self.brokers: dict[int, Millrace] = {}

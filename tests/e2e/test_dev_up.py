@@ -23,9 +23,10 @@ def namespace():
 
 
 @contextmanager
-def dev_up(folder, *wrapper):
+def dev_up(folder, *wrapper, options=()):
     """Gives what it printed, and then presses Ctrl-C."""
-    server = Server("./dev up", [*wrapper, ROOT / "dev", "up", "--folder", folder], folder / "out")
+    command = [*wrapper, ROOT / "dev", "up", "--folder", folder, *options]
+    server = Server("./dev up", command, folder / "out")
     try:
         yield server.wait_ready(lambda: "status -c" in server.log() and server.log())
     finally:
@@ -52,6 +53,13 @@ def test_says_why_it_has_no_dpdk_port(namespace, tmp_path):
     with dev_up(tmp_path, "setpriv", "--bounding-set=-net_admin") as output:
         assert re.search(r"DPDK +off: making a tap device needs root", output)
         assert try_suggestion(output) == "hello\n"
+
+
+def test_starts_a_cluster(namespace, tmp_path):
+    with dev_up(tmp_path, options=["--cluster", "3"]) as output:
+        listing = try_suggestion(output)
+        assert "3 brokers" in listing
+        assert re.search(r"replicas: \d,\d,\d", listing)
 
 
 def test_a_busy_port_is_reported(namespace, tmp_path):

@@ -37,7 +37,7 @@ class Host:
         run([IP, "route", "add", str(data), "via", str(control[2])])
         _forward()
         if uses_tap:
-            # While the broker is dead its tap is gone, and its address is as silent as a real NIC's.
+            # A dead broker's tap is gone, and its address is then as silent as a real NIC's.
             self.namespace.ip("route", "add", "blackhole", str(data), "metric", "100")
             with self.namespace.entered():
                 _forward()

@@ -114,7 +114,7 @@ def test_a_leader_that_cannot_reach_the_controller_stops_acknowledging_alone(clu
 @pytest.mark.parametrize("loss", ["folder", "partition", "tail"])
 def test_after_all_are_killed_a_shortened_log_does_not_lead(cluster, loss):
     topic = cluster.create_topic()
-    leader, *others = roles(cluster, topic)
+    leader, *_ = roles(cluster, topic)
     values = [os.urandom(100_000) for _ in range(5)]
     client = cluster.leader_client(topic)
     for value in values:
