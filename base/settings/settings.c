@@ -244,6 +244,26 @@ static int check_topic_defaults(const struct settings *settings, struct error *e
 	return 0;
 }
 
+static int check_groups(const struct settings *settings, struct error *error)
+{
+	const struct group_settings *groups = &settings->groups;
+	bool known = groups->assignors.count > 0;
+
+	for (size_t i = 0; i < groups->assignors.count; i++)
+		known &= strcasecmp(groups->assignors.items[i], "uniform") == 0 ||
+			 strcasecmp(groups->assignors.items[i], "range") == 0;
+	if (!known)
+		return settings_refuse(settings, "group.consumer.assignors", error,
+				       "list uniform, range or both");
+	if (groups->min_session_timeout_ms > groups->max_session_timeout_ms)
+		return settings_refuse(settings, "group.min.session.timeout.ms", error,
+				       "above group.max.session.timeout.ms");
+	if (groups->consumer_heartbeat_interval_ms >= groups->consumer_session_timeout_ms)
+		return settings_refuse(settings, "group.consumer.heartbeat.interval.ms", error,
+				       "not below group.consumer.session.timeout.ms");
+	return 0;
+}
+
 static int load(struct settings *settings, const struct settings_source *source,
 		struct error *error)
 {
@@ -257,7 +277,8 @@ static int load(struct settings *settings, const struct settings_source *source,
 		return result;
 	if (resolve_node(settings, error) || settings_resolve_quorum(settings, error) ||
 	    settings_resolve_listeners(settings, error) || refuse_unhonoured(settings, error) ||
-	    resolve_folders(settings, error) || check_topic_defaults(settings, error))
+	    resolve_folders(settings, error) || check_topic_defaults(settings, error) ||
+	    check_groups(settings, error))
 		return -EINVAL;
 	report_unused(settings->store);
 	return 0;

@@ -49,6 +49,32 @@ struct text_list {
 	size_t count;
 };
 
+/* How an internal topic is created. */
+struct internal_topic_settings {
+	int32_t partitions;
+	int32_t replication_factor;
+	int32_t segment_bytes;
+};
+
+struct group_settings {
+	int32_t min_session_timeout_ms, max_session_timeout_ms;
+	int32_t initial_rebalance_delay_ms;
+	int32_t max_size;
+
+	/* For group.protocol=consumer. */
+	int32_t consumer_session_timeout_ms, consumer_heartbeat_interval_ms;
+	int32_t consumer_max_size;
+	struct text_list assignors; /* at least one; each "uniform" or "range", in any case */
+};
+
+struct offset_settings {
+	struct internal_topic_settings topic;
+	int32_t commit_timeout_ms;
+	int32_t metadata_max_bytes;
+	int32_t retention_minutes;
+	int64_t retention_check_ms;
+};
+
 struct settings {
 	int32_t node_id;
 	const char *rack; /* or NULL */
@@ -91,6 +117,9 @@ struct settings {
 	int64_t retention_check_interval_ms;
 	int64_t cleaner_backoff_ms;
 	int32_t producer_id_expiration_ms;
+
+	struct group_settings groups;
+	struct offset_settings offsets;
 
 	/* As they were written. The fields above hold what they come to. */
 	struct {

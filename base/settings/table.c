@@ -124,6 +124,40 @@ static const struct setting topics[] = {
 	    "How long a partition remembers an idle producer's sequence numbers."),
 };
 
+static const struct setting groups[] = {
+	INT("group.min.session.timeout.ms", FIELD(groups.min_session_timeout_ms), "6000", 0,
+	    "The shortest session that a member of a classic group may ask for."),
+	INT("group.max.session.timeout.ms", FIELD(groups.max_session_timeout_ms), "1800000", 0,
+	    "The longest session that a member of a classic group may ask for."),
+	INT("group.initial.rebalance.delay.ms", FIELD(groups.initial_rebalance_delay_ms), "3000", 0,
+	    "How long an empty classic group waits for more members after each that joins."),
+	INT("group.max.size", FIELD(groups.max_size), "2147483647", 1,
+	    "The most members of a classic group."),
+	INT("group.consumer.session.timeout.ms", FIELD(groups.consumer_session_timeout_ms), "45000",
+	    1, "With `group.protocol=consumer`, how long a silent member stays."),
+	INT("group.consumer.heartbeat.interval.ms", FIELD(groups.consumer_heartbeat_interval_ms),
+	    "5000", 1, "How often such a member is told to send a heartbeat."),
+	INT("group.consumer.max.size", FIELD(groups.consumer_max_size), "2147483647", 1,
+	    "The most members of such a group."),
+	LIST("group.consumer.assignors", FIELD(groups.assignors), "uniform,range",
+	     "The assignors that such members may name. The first is the default."),
+	INT("offset.metadata.max.bytes", FIELD(offsets.metadata_max_bytes), "4096", 0,
+	    "The most metadata with one committed offset."),
+	INT("offsets.retention.minutes", FIELD(offsets.retention_minutes), "10080", 1,
+	    "How long an offset is kept once no member of its group reads the topic."),
+	LONG("offsets.retention.check.interval.ms", FIELD(offsets.retention_check_ms), "600000", 1,
+	     "How often expired offsets and abandoned groups are removed."),
+	INT("offsets.commit.timeout.ms", FIELD(offsets.commit_timeout_ms), "5000", 1,
+	    "How long a coordinator waits for the replicas of what it writes."),
+	RANGE("offsets.topic.num.partitions", FIELD(offsets.topic.partitions), "50", 1,
+	      PARTITIONS_PER_REQUEST_MAX,
+	      "The partitions that `__consumer_offsets` is created with."),
+	RANGE("offsets.topic.replication.factor", FIELD(offsets.topic.replication_factor), "3", 1,
+	      INT16_MAX, "Its replicas, or as many as the cluster has voters or brokers if fewer."),
+	INT("offsets.topic.segment.bytes", FIELD(offsets.topic.segment_bytes), "104857600", 1048576,
+	    "Its segment size. Smaller segments are compacted sooner, and so load faster."),
+};
+
 static const struct setting topic_defaults[] = {
 	FLAG("write.caching", NONE, "false",
 	     "Acknowledge from memory, and write to disk within `flush.ms`. A crash can then lose "
@@ -185,6 +219,7 @@ const struct settings_section settings_sections[] = {
 	{"Network", network, ARRAY_SIZE(network)},
 	{"Cluster", quorum, ARRAY_SIZE(quorum)},
 	{"Topics", topics, ARRAY_SIZE(topics)},
+	{"Groups", groups, ARRAY_SIZE(groups)},
 	{"Defaults for topics", topic_defaults, ARRAY_SIZE(topic_defaults)},
 };
 const size_t settings_section_count = ARRAY_SIZE(settings_sections);
