@@ -1,11 +1,15 @@
+api_libraries = [coordinator_dep, group_dep]
+
 api_dep = declare_dependency(
-  dependencies: partition_dep,
+  dependencies: api_libraries,
   link_with: static_library('api',
     'connection.c', 'controller_call.c', 'frame.c', 'intake.c', 'output.c', 'pressure.c',
     'request.c', 'served.c', 'service.c', 'topics.c',
+    'coordinator_call.c',
+    'handlers/groups/admin.c', 'handlers/groups/membership.c', 'handlers/groups/offsets.c',
     'fetch/fetch.c', 'fetch/join.c', 'fetch/report.c', 'fetch/session.c',
     'handlers/api_versions.c', 'handlers/auto_create.c', 'handlers/by_controller.c',
     'handlers/delete_records.c', 'handlers/find_coordinator.c', 'handlers/init_producer_id.c',
     'handlers/list_offsets.c', 'handlers/metadata.c', 'handlers/offset_for_leader_epoch.c',
     'handlers/peer_handshake.c', 'handlers/produce.c', 'handlers/replicate.c',
-    dependencies: partition_dep))
+    dependencies: api_libraries))

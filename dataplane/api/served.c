@@ -4,14 +4,26 @@
 #include "dataplane/partition/replication/messages.h"
 #include "dataplane/partition/replication/replication.h"
 #include "protocol/messages/api_versions.h"
+#include "protocol/messages/consumer_group_describe.h"
+#include "protocol/messages/consumer_group_heartbeat.h"
+#include "protocol/messages/delete_groups.h"
 #include "protocol/messages/delete_records.h"
+#include "protocol/messages/describe_groups.h"
 #include "protocol/messages/fetch.h"
 #include "protocol/messages/find_coordinator.h"
+#include "protocol/messages/heartbeat.h"
 #include "protocol/messages/init_producer_id.h"
+#include "protocol/messages/join_group.h"
+#include "protocol/messages/leave_group.h"
+#include "protocol/messages/list_groups.h"
 #include "protocol/messages/list_offsets.h"
 #include "protocol/messages/metadata.h"
+#include "protocol/messages/offset_commit.h"
+#include "protocol/messages/offset_delete.h"
+#include "protocol/messages/offset_fetch.h"
 #include "protocol/messages/offset_for_leader_epoch.h"
 #include "protocol/messages/produce.h"
+#include "protocol/messages/sync_group.h"
 
 #define HANDLED(name, ...)                                                              \
 	{                                                                               \
@@ -28,6 +40,18 @@ const struct served_api served_apis[API_KEY_LIMIT] = {
 	[API_LIST_OFFSETS] = HANDLED(list_offsets, .kind = API_READS),
 	[API_METADATA] = HANDLED(metadata, .kind = API_READS),
 	[API_FIND_COORDINATOR] = HANDLED(find_coordinator, .kind = API_READS),
+	[API_CONSUMER_GROUP_DESCRIBE] = HANDLED(consumer_group_describe, .kind = API_READS),
+	[API_CONSUMER_GROUP_HEARTBEAT] = HANDLED(consumer_group_heartbeat, .kind = API_CHANGES),
+	[API_DELETE_GROUPS] = HANDLED(delete_groups, .kind = API_CHANGES),
+	[API_DESCRIBE_GROUPS] = HANDLED(describe_groups, .kind = API_READS),
+	[API_HEARTBEAT] = HANDLED(heartbeat, .kind = API_CHANGES),
+	[API_JOIN_GROUP] = HANDLED(join_group, .kind = API_CHANGES),
+	[API_LEAVE_GROUP] = HANDLED(leave_group, .kind = API_CHANGES),
+	[API_LIST_GROUPS] = HANDLED(list_groups, .kind = API_READS),
+	[API_OFFSET_COMMIT] = HANDLED(offset_commit, .kind = API_APPENDS),
+	[API_OFFSET_DELETE] = HANDLED(offset_delete, .kind = API_CHANGES),
+	[API_OFFSET_FETCH] = HANDLED(offset_fetch, .kind = API_READS),
+	[API_SYNC_GROUP] = HANDLED(sync_group, .kind = API_CHANGES),
 	[API_API_VERSIONS] = HANDLED(api_versions, .kind = API_READS),
 	[API_CREATE_TOPICS] = BY_CONTROLLER(API_CHANGES),
 	[API_DELETE_TOPICS] = BY_CONTROLLER(API_CHANGES),

@@ -5,7 +5,7 @@
 #include "control/admin/admin.h"
 #include "dataplane/crew/errand.h"
 
-#define SHARD_GROUPS 6
+#define SHARD_GROUPS 7
 #define MOST_GROUPS (SHARD_GROUPS + NIC_MAX_PORTS * PORT_COUNTER_GROUPS)
 #define MOST_COUNTERS 256
 
@@ -56,6 +56,7 @@ static void take_report(struct errand *errand)
 	copy_group(report, &partition_counter_table, &worker->partitions.counters);
 	copy_group(report, &replication_counter_table, &worker->partitions.replication.counters);
 	copy_group(report, &store_counter_table, store_counters(shard->store));
+	copy_group(report, &coordinator_counter_table, &worker->coordinators.counters);
 	copy_group(report, &sockets_counter_table, sockets_counters(shard->sockets));
 	for (unsigned port = 0; port < errand->post->crew->options.nic->port_count; port++) {
 		struct port_counter_group groups[PORT_COUNTER_GROUPS];

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/check.h"
+#include "dataplane/group/groups.h"
 
 /* For the metadata log, the admin socket, DPDK and the standard streams. */
 #define RESERVED_FILES 256
@@ -53,6 +54,8 @@ static int set_up(struct post *post)
 	worker_link_cluster(worker, crew);
 	partition_table_init(&worker->partitions, &worker->shard, crew->tables,
 			     crew->options.settings, &worker->cluster);
+	coordinators_init(&worker->coordinators, &worker->partitions);
+	coordinators_add_type(&worker->coordinators, &groups_machine);
 	service_init(&worker->service, &worker->partitions, &crew->shared);
 	return 0;
 }
@@ -71,6 +74,7 @@ static void *run(void *argument)
 	shard_disconnect(&worker->shard);
 	pthread_barrier_wait(&post->crew->disconnected);
 	service_destroy(&worker->service);
+	coordinators_destroy(&worker->coordinators);
 	partition_table_destroy(&worker->partitions);
 	shard_destroy(&worker->shard);
 	return NULL;

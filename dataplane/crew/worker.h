@@ -3,11 +3,13 @@
 
 #include <pthread.h>
 
+#include "dataplane/coordinator/coordinators.h"
 #include "dataplane/crew/crew.h"
 
 struct worker {
 	struct shard shard;
 	struct partition_table partitions;
+	struct coordinators coordinators;
 	struct service service;
 	struct cluster_link cluster;
 	struct crew *crew;

@@ -15,6 +15,7 @@ struct partition {
 	struct partition_key key;
 	struct partition_table *table;
 	struct log *log;
+	void *resident;			   /* the observer's */
 	const struct log_offsets *offsets; /* once it is open */
 	enum partition_state state;
 	int32_t leader, leader_epoch;

@@ -38,6 +38,8 @@ struct partition *partition_table_find(const struct partition_table *table,
 static void drop(struct partition_table *table, struct partition *partition,
 		 enum partition_ending ending)
 {
+	if (partition->resident)
+		table->observer->ending(table->observer, partition);
 	hash_table_remove(&table->partitions, &partition->link);
 	partition_end(partition, ending);
 }
@@ -63,6 +65,8 @@ static void apply_partition(struct partition_table *table, const struct topic_im
 		hash_table_insert(&table->partitions, &partition->link, partition_key_hash(&key));
 	}
 	partition_update(partition, state);
+	if (topic->internal)
+		table->observer->updated(table->observer, partition);
 }
 
 /* A deletion or a new config concerns every partition of the topic. */
@@ -93,6 +97,7 @@ void partition_table_apply(struct partition_table *table, const struct delta *de
 			apply_to_whole_topic(table, change);
 	}
 	table->caught_up = true;
+	table->observer->applied(table->observer, delta);
 	visits_retry(&table->early);
 }
 

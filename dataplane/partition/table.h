@@ -26,9 +26,20 @@ struct partition_counters {
 
 extern const struct counter_table partition_counter_table;
 
+struct partition;
+
 struct partition_key {
 	struct uuid topic_id;
 	int32_t index;
+};
+
+/* For whoever keeps state that is made from a partition's log. Called on the partition's shard. */
+struct partition_observer {
+	/* A partition of an internal topic is new or has changed, or is about to be freed. */
+	void (*updated)(struct partition_observer *observer, struct partition *partition);
+	void (*ending)(struct partition_observer *observer, struct partition *partition);
+	/* Every partition is in step with the delta. */
+	void (*applied)(struct partition_observer *observer, const struct delta *delta);
 };
 
 struct partition_table {
@@ -40,8 +51,9 @@ struct partition_table {
 	const struct image *image; /* NULL until the first is published */
 	bool caught_up; /* past the first, so a partition that appears was not here before */
 	struct hash_table partitions;
-	size_t opening;	   /* partitions whose logs are not open yet */
-	struct list early; /* visits from shards that have a later image */
+	size_t opening;			     /* partitions whose logs are not open yet */
+	struct list early;		     /* visits from shards that have a later image */
+	struct partition_observer *observer; /* set before the first image */
 	struct heap extracts;
 	struct timer abandon;
 	struct replication replication;

@@ -23,6 +23,7 @@ struct budget budget_divide(size_t memory_bytes)
 		.request_bytes = heap_bytes,
 		.extract_bytes = heap_bytes,
 		.session_bytes = heap_bytes,
+		.coordinator_bytes = heap_bytes,
 		.reply_bytes = memory_bytes / 4,
 	};
 }

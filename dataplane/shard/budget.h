@@ -16,11 +16,12 @@ struct budget {
 	uint32_t socket_buffer_count;
 
 	/* Limits of heaps, which take ordinary memory as they need it. */
-	size_t general_bytes; /* connections and codecs */
-	size_t frame_bytes;   /* requests that arrive in several pieces */
-	size_t request_bytes; /* decoded requests and encoded replies */
-	size_t extract_bytes; /* fetched records that were copied rather than lent */
-	size_t session_bytes; /* what fetches know of their partitions */
+	size_t general_bytes;	  /* connections and codecs */
+	size_t frame_bytes;	  /* requests that arrive in several pieces */
+	size_t request_bytes;	  /* decoded requests and encoded replies */
+	size_t extract_bytes;	  /* fetched records that were copied rather than lent */
+	size_t session_bytes;	  /* what fetches know of their partitions */
+	size_t coordinator_bytes; /* the state of groups; and again, their encoded replies */
 
 	/* Fetched records in replies that have not left yet. */
 	size_t reply_bytes;

@@ -17,6 +17,8 @@ LAYERS = (
     "dataplane/port",
     "dataplane/shard",
     "dataplane/partition",
+    "dataplane/coordinator",
+    "dataplane/group",
     "dataplane/api",
     "dataplane/crew",
     "client",

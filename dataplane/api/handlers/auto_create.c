@@ -1,5 +1,7 @@
 #include "dataplane/api/handlers/auto_create.h"
 
+#include <stdio.h>
+
 /* The rest are reported unknown, and are created when the client asks again. */
 #define MOST_TOPICS 256
 #define TIMEOUT_MS 5000
@@ -56,6 +58,46 @@ void auto_creation_start(struct auto_creation *creation, struct request *request
 				.replication_factor = USE_DEFAULT,
 			};
 	if (wanted.topic_count == 0 || !submit(creation, request, &wanted))
+		creation->finished(creation);
+}
+
+/* Voters count though they are not up yet, so a cluster that is starting waits for them. */
+static int16_t internal_replicas(const struct request *request, int32_t wanted)
+{
+	size_t brokers = 0;
+
+	image_for_each_broker(broker, request_image(request))
+		brokers += !broker->fenced;
+	return (int16_t)MIN((size_t)wanted, MAX(brokers, request->service->settings->voter_count));
+}
+
+void auto_creation_start_internal(struct auto_creation *creation, struct request *request,
+				  struct slice name, const struct internal_topic_settings *settings)
+{
+	char segment_bytes[16];
+
+	if (image_topic_by_name(request_image(request), name)) {
+		creation->finished(creation);
+		return;
+	}
+	snprintf(segment_bytes, sizeof(segment_bytes), "%d", settings->segment_bytes);
+
+	struct create_topics_request_config configs[] = {
+		{SLICE("cleanup.policy"), SLICE("compact")},
+		{SLICE("compression.type"), SLICE("producer")},
+		{SLICE("segment.bytes"), slice_of(segment_bytes)},
+	};
+	struct create_topics_request_topic topic = {
+		.name = name,
+		.partition_count = settings->partitions,
+		.replication_factor = internal_replicas(request, settings->replication_factor),
+		.configs = configs,
+		.config_count = ARRAY_SIZE(configs),
+	};
+	const struct create_topics_request wanted = {
+		.topics = &topic, .topic_count = 1, .timeout_ms = TIMEOUT_MS};
+
+	if (!submit(creation, request, &wanted))
 		creation->finished(creation);
 }
 

@@ -19,5 +19,10 @@ struct auto_creation {
 void auto_creation_start(struct auto_creation *creation, struct request *request,
 			 const struct topic_reference *topics, size_t count);
 
+/* The same for an internal topic, which is compacted. */
+void auto_creation_start_internal(struct auto_creation *creation, struct request *request,
+				  struct slice name,
+				  const struct internal_topic_settings *settings);
+
 /* Why a topic is still missing. Only within `finished`. */
 int16_t auto_creation_error(const struct auto_creation *creation, struct slice name);

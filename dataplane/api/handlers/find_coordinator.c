@@ -1,54 +1,115 @@
 /*
- * FindCoordinator. No broker coordinates groups or transactions, and the reply says so. The API is
- * served because librdkafka sends lz4 only to a broker that has it.
+ * FindCoordinator. The first request for a group creates the topic of offsets, and waits for it.
+ * No broker coordinates transactions or share groups, and the reply says so.
  */
 #include "protocol/messages/find_coordinator.h"
 
+#include "dataplane/api/handlers/auto_create.h"
 #include "dataplane/api/handlers/handlers.h"
-#include "dataplane/api/request.h"
+#include "dataplane/group/groups.h"
 
-#define NO_COORDINATOR SLICE("This broker serves neither consumer groups nor transactions.")
-#define NO_SUCH_KEY_TYPE SLICE("The key type is not a group, a transaction or a share group.")
+#define FIRST_VERSION_WITH_SHARE_KEYS 6
 
 enum key_type {
-	KEY_GROUP,
-	KEY_TRANSACTION,
-	KEY_SHARE
+	KEY_TYPE_GROUP,
+	KEY_TYPE_TRANSACTION,
+	KEY_TYPE_SHARE,
 };
 
-#define FIRST_SHARE_VERSION 6
+struct finding {
+	struct request *request;
+	const struct find_coordinator_request *asked;
+	struct auto_creation creation;
+};
 
-static bool is_key_type(int8_t type, int16_t version)
+static int16_t locate(const struct finding *finding, struct slice key,
+		      struct broker_address *address)
 {
-	return type == KEY_GROUP || type == KEY_TRANSACTION ||
-	       (type == KEY_SHARE && version >= FIRST_SHARE_VERSION);
+	const struct request *request = finding->request;
+	const struct image *image = request_image(request);
+	const struct topic_image *topic = image_topic_by_name(image, SLICE(OFFSETS_TOPIC));
+	int8_t type = finding->asked->key_type;
+
+	if (type < KEY_TYPE_GROUP || type > KEY_TYPE_SHARE ||
+	    (type == KEY_TYPE_SHARE && request->header.api_version < FIRST_VERSION_WITH_SHARE_KEYS))
+		return KAFKA_INVALID_REQUEST;
+	if (type != KEY_TYPE_GROUP || !topic)
+		return KAFKA_COORDINATOR_NOT_AVAILABLE;
+
+	const struct partition_image *partition =
+		topic_partition(topic, machine_partition_of(key, topic->partition_count));
+
+	return broker_address_of(request, image_broker(image, partition->leader), address)
+		       ? KAFKA_NONE
+		       : KAFKA_COORDINATOR_NOT_AVAILABLE;
+}
+
+static struct slice explanation(const struct finding *finding)
+{
+	const struct create_topics_response *outcome = &finding->creation.outcome;
+
+	if (finding->asked->key_type != KEY_TYPE_GROUP)
+		return SLICE("This broker coordinates only consumer groups.");
+	if (outcome->topic_count > 0 && outcome->topics[0].error_code)
+		return outcome->topics[0].error_message;
+	return SLICE("The group's partition of " OFFSETS_TOPIC " has no leader.");
+}
+
+static struct find_coordinator_response_coordinator find(const struct finding *finding,
+							 struct slice key)
+{
+	struct broker_address address = {.id = NO_BROKER, .port = -1};
+	int16_t error = locate(finding, key, &address);
+
+	return (struct find_coordinator_response_coordinator){
+		.key = key,
+		.node_id = address.id,
+		.host = address.host,
+		.port = address.port,
+		.error_code = error,
+		.error_message = error ? explanation(finding) : (struct slice){0},
+	};
+}
+
+static void reply(struct auto_creation *creation)
+{
+	struct finding *finding = CONTAINER_OF(creation, struct finding, creation);
+	const struct find_coordinator_request *asked = finding->asked;
+	const struct find_coordinator_response_coordinator only = find(finding, asked->key);
+	struct find_coordinator_response response = {
+		.error_code = only.error_code,
+		.error_message = only.error_message,
+		.node_id = only.node_id,
+		.host = only.host,
+		.port = only.port,
+		.coordinators = request_allocate(finding->request,
+						 struct find_coordinator_response_coordinator,
+						 asked->key_count),
+		.coordinator_count = asked->key_count,
+	};
+
+	if (!response.coordinators) {
+		request_out_of_memory(finding->request);
+		return;
+	}
+	for (int32_t i = 0; i < asked->key_count; i++)
+		response.coordinators[i] = find(finding, asked->keys[i]);
+	request_reply(finding->request, &response);
 }
 
 void handle_find_coordinator(struct request *request, const void *body)
 {
 	const struct find_coordinator_request *asked = body;
-	bool valid = is_key_type(asked->key_type, request->header.api_version);
-	struct find_coordinator_response response = {
-		.error_code = valid ? KAFKA_COORDINATOR_NOT_AVAILABLE : KAFKA_INVALID_REQUEST,
-		.error_message = valid ? NO_COORDINATOR : NO_SUCH_KEY_TYPE,
-		.node_id = NO_BROKER,
-		.port = -1,
-		.coordinators = request_allocate(
-			request, struct find_coordinator_response_coordinator, asked->key_count),
-		.coordinator_count = asked->key_count,
-	};
+	struct finding *finding = request_allocate(request, struct finding, 1);
 
-	if (!response.coordinators) {
+	if (!finding) {
 		request_out_of_memory(request);
 		return;
 	}
-	for (int32_t i = 0; i < asked->key_count; i++)
-		response.coordinators[i] = (struct find_coordinator_response_coordinator){
-			.key = asked->keys[i],
-			.node_id = NO_BROKER,
-			.port = -1,
-			.error_code = response.error_code,
-			.error_message = response.error_message,
-		};
-	request_reply(request, &response);
+	*finding = (struct finding){.request = request, .asked = asked, .creation.finished = reply};
+	if (asked->key_type == KEY_TYPE_GROUP)
+		auto_creation_start_internal(&finding->creation, request, SLICE(OFFSETS_TOPIC),
+					     &request->service->settings->offsets.topic);
+	else
+		reply(&finding->creation);
 }

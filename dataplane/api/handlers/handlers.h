@@ -17,3 +17,17 @@ void handle_produce(struct request *request, const void *body);
 void handle_prove(struct request *request, const void *body);
 void handle_replicate(struct request *request, const void *body);
 void handle_unknown_api_versions(struct request *request, const void *body);
+
+/* In groups/. */
+void handle_consumer_group_describe(struct request *request, const void *body);
+void handle_consumer_group_heartbeat(struct request *request, const void *body);
+void handle_delete_groups(struct request *request, const void *body);
+void handle_describe_groups(struct request *request, const void *body);
+void handle_heartbeat(struct request *request, const void *body);
+void handle_join_group(struct request *request, const void *body);
+void handle_leave_group(struct request *request, const void *body);
+void handle_list_groups(struct request *request, const void *body);
+void handle_offset_commit(struct request *request, const void *body);
+void handle_offset_delete(struct request *request, const void *body);
+void handle_offset_fetch(struct request *request, const void *body);
+void handle_sync_group(struct request *request, const void *body);

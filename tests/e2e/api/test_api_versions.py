@@ -35,6 +35,7 @@ def test_advertises_every_served_version(client, version):
 def test_advertises_nothing_that_is_not_tested(client):
     expected = {key_of(api): versions for api, versions in SERVED.items()}
     expected[key_of("Produce")] = range(SERVED["Produce"].stop)
+    expected[key_of("OffsetCommit")] = range(1, SERVED["OffsetCommit"].stop)
     assert advertised(client) == expected
 
 
@@ -77,7 +78,8 @@ def test_features_that_start_at_level_0_are_hidden_before_version_4(client):
 
 @pytest.mark.parametrize("api", [api for api in SERVED if api != "ApiVersions"])
 def test_any_other_api_at_an_unserved_version_closes_the_connection(broker, client, api):
-    for version in (SERVED[api].start - 1, advertised(client)[key_of(api)].stop):
+    too_old = 0 if api == "OffsetCommit" else SERVED[api].start - 1
+    for version in (too_old, advertised(client)[key_of(api)].stop):
         connection = broker.connect()
         connection.send(api, version, {})
         assert connection.closes_without_reply(), version

@@ -1,0 +1,149 @@
+#include "dataplane/api/coordinator_call.h"
+
+#include <arpa/inet.h>
+
+struct coordinator_call {
+	struct coordinator_visit visit;
+	struct request *request;
+	const struct coordinator_operation *operation;
+	coordinator_merge *merge;
+	void *part;
+	char client_host[sizeof("/") + INET6_ADDRSTRLEN];
+};
+
+static const struct topic_image *topic_of(const struct request *request,
+					  const struct machine_type *machine)
+{
+	return image_topic_by_name(request_image(request), slice_of(machine->topic));
+}
+
+int32_t coordinator_partition(const struct request *request, const struct machine_type *machine,
+			      struct slice key)
+{
+	const struct topic_image *topic = topic_of(request, machine);
+
+	return topic ? machine_partition_of(key, topic->partition_count) : -1;
+}
+
+/* As Java prints an address, which is how Kafka's tools show it. */
+static struct slice format_host(const struct stream *stream, char *text)
+{
+	if (!stream)
+		return SLICE("");
+
+	bool ipv4 = endpoint_is_ipv4(&stream->peer);
+
+	text[0] = '/';
+	inet_ntop(ipv4 ? AF_INET : AF_INET6, &stream->peer.address.s6_addr[ipv4 ? 12 : 0], text + 1,
+		  INET6_ADDRSTRLEN);
+	return slice_of(text);
+}
+
+/* Returns an error, or else a call that is ready to start once it has `returned`. */
+static int16_t prepare(struct request *request, const struct coordinator_operation *operation,
+		       int32_t partition, const void *body, struct coordinator_call **made)
+{
+	const struct topic_image *topic = topic_of(request, operation->machine);
+	struct slice client_id = request->header.client_id;
+
+	if (!topic)
+		return KAFKA_NOT_COORDINATOR;
+
+	struct coordinator_call *call = request_allocate(request, struct coordinator_call, 1);
+	if (!call)
+		return KAFKA_COORDINATOR_NOT_AVAILABLE;
+	*call = (struct coordinator_call){
+		.visit.visit.key = {topic->id, partition},
+		.visit.call.body = body,
+		.visit.call.version = request->header.api_version,
+		.visit.call.response_type = request->api->response_type,
+		.visit.call.client_id = client_id.data ? client_id : SLICE(""),
+		.visit.run = operation->run,
+		.request = request,
+		.operation = operation,
+	};
+	call->visit.call.client_host = format_host(request->connection->stream, call->client_host);
+	*made = call;
+	return KAFKA_NONE;
+}
+
+static void forwarded(struct coordinator_visit *visit)
+{
+	struct coordinator_call *call = CONTAINER_OF(visit, struct coordinator_call, visit);
+	struct shard *shard = call->request->service->shard;
+	struct coordinator_reply *reply = visit->reply;
+
+	if (visit->error)
+		call->operation->refuse(call->request, visit->call.body, visit->error);
+	else
+		request_reply_encoded(call->request, coordinator_reply_bytes(reply));
+	coordinator_reply_release(reply, shard);
+}
+
+static void hurry(struct request *request)
+{
+	coordinator_visit_recall(request->work);
+}
+
+void coordinator_forward(struct request *request, const struct coordinator_operation *operation,
+			 struct slice key, const void *body)
+{
+	struct coordinator_call *call;
+	int16_t error =
+		prepare(request, operation, coordinator_partition(request, operation->machine, key),
+			body, &call);
+
+	if (error) {
+		operation->refuse(request, body, error);
+		return;
+	}
+	call->visit.returned = forwarded;
+	request->work = &call->visit;
+	if (operation->parks)
+		request_may_wait(request, hurry);
+	coordinator_visit_start(&call->visit, request->service->partitions);
+}
+
+/* NULL at the request's limit. */
+static const void *decode_reply(struct request *request, const struct coordinator_reply *reply)
+{
+	const struct message_type *type = request->api->response_type;
+	void *response = arena_allocate(&request->arena, 1, type->struct_size);
+	struct slice bytes = coordinator_reply_bytes(reply);
+
+	if (!response || !request_keep(request, &bytes))
+		return NULL;
+
+	struct reader reader = reader_of(bytes, &request->arena);
+
+	return type->decode(response, &reader, request->header.api_version) ? response : NULL;
+}
+
+static void gathered(struct coordinator_visit *visit)
+{
+	struct coordinator_call *call = CONTAINER_OF(visit, struct coordinator_call, visit);
+	struct request *request = call->request;
+	const void *response = visit->error ? NULL : decode_reply(request, visit->reply);
+
+	coordinator_reply_release(visit->reply, request->service->shard);
+	call->merge(request, call->part, response,
+		    response || visit->error ? visit->error : KAFKA_COORDINATOR_NOT_AVAILABLE);
+	request_part_done(request);
+}
+
+void coordinator_gather(struct request *request, const struct coordinator_operation *operation,
+			int32_t partition, const void *body, coordinator_merge *merge, void *part)
+{
+	struct coordinator_call *call;
+	int16_t error = prepare(request, operation, partition, body, &call);
+
+	if (error) {
+		merge(request, part, NULL, error);
+		return;
+	}
+	call->visit.returned = gathered;
+	call->merge = merge;
+	call->part = part;
+	request_add_part(request);
+	coordinator_visit_start(&call->visit, request->service->partitions);
+}

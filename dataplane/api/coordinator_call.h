@@ -1,0 +1,33 @@
+/* A request's calls to coordinators, on whichever of this broker's shards they run. */
+#pragma once
+
+#include "dataplane/api/request.h"
+#include "dataplane/coordinator/coordinators.h"
+
+/* One of a state machine's entry points. */
+struct coordinator_operation {
+	const struct machine_type *machine;
+	void (*run)(void *machine, struct call *call);
+	bool parks; /* the reply may wait for other clients */
+	/* Answers with only an error. Needed by coordinator_forward alone. */
+	void (*refuse)(struct request *request, const void *body, int16_t error);
+};
+
+/* Has the key's coordinator answer the whole request. */
+void coordinator_forward(struct request *request, const struct coordinator_operation *operation,
+			 struct slice key, const void *body);
+
+/*
+ * Fills in a part of a response that is being gathered (request.h). `response` is the
+ * coordinator's, which lasts as long as the request, or else NULL, and `error` says why.
+ */
+typedef void coordinator_merge(struct request *request, void *part, const void *response,
+			       int16_t error);
+
+/* Borrows the body until `merge` has been called, which may be at once. */
+void coordinator_gather(struct request *request, const struct coordinator_operation *operation,
+			int32_t partition, const void *body, coordinator_merge *merge, void *part);
+
+/* The partition that holds a key, or -1 while the machine's topic does not exist. */
+int32_t coordinator_partition(const struct request *request, const struct machine_type *machine,
+			      struct slice key);

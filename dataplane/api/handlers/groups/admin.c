@@ -1,0 +1,156 @@
+/* ListGroups, DescribeGroups, ConsumerGroupDescribe and DeleteGroups. */
+#include "dataplane/api/coordinator_call.h"
+#include "dataplane/api/handlers/handlers.h"
+#include "dataplane/group/groups.h"
+#include "protocol/messages/consumer_group_describe.h"
+#include "protocol/messages/delete_groups.h"
+#include "protocol/messages/describe_groups.h"
+#include "protocol/messages/list_groups.h"
+
+/*
+ * Answers a request that has `group_ids` with a response that has `groups`, by a call for each
+ * group. `merge` gets that group's place in the response, with only its id set.
+ */
+#define ASK_EACH_GROUP(request, api, asked, run, merge)                                        \
+	do {                                                                                   \
+		static const struct coordinator_operation operation = {&groups_machine, run,   \
+								       .parks = false};        \
+		int32_t count = (asked)->group_id_count;                                       \
+		struct api##_response *whole =                                                 \
+			request_allocate(request, struct api##_response, 1);                   \
+		struct api##_request *copies =                                                 \
+			request_allocate(request, struct api##_request, count);                \
+		struct api##_response_group *groups =                                          \
+			request_allocate(request, struct api##_response_group, count);         \
+                                                                                               \
+		if (!whole || !copies || !groups) {                                            \
+			request_out_of_memory(request);                                        \
+			break;                                                                 \
+		}                                                                              \
+		*whole = (struct api##_response){.groups = groups, .group_count = count};      \
+		request_gather(request, whole);                                                \
+		for (int32_t i = 0; i < count; i++) {                                          \
+			api##_response_group_init(&groups[i]);                                 \
+			groups[i].id = (asked)->group_ids[i];                                  \
+			copies[i] = *(asked);                                                  \
+			copies[i].group_ids += i;                                              \
+			copies[i].group_id_count = 1;                                          \
+			coordinator_gather(                                                    \
+				request, &operation,                                           \
+				coordinator_partition(request, &groups_machine, groups[i].id), \
+				&copies[i], merge, &groups[i]);                                \
+		}                                                                              \
+		request_part_done(request);                                                    \
+	} while (0)
+
+static void merge_classic(struct request *request UNUSED, void *part, const void *response,
+			  int16_t error)
+{
+	struct describe_groups_response_group *group = part;
+
+	if (response)
+		*group = ((const struct describe_groups_response *)response)->groups[0];
+	else
+		group->error_code = error;
+}
+
+void handle_describe_groups(struct request *request, const void *body)
+{
+	const struct describe_groups_request *asked = body;
+
+	ASK_EACH_GROUP(request, describe_groups, asked, groups_describe, merge_classic);
+}
+
+static void merge_consumer(struct request *request UNUSED, void *part, const void *response,
+			   int16_t error)
+{
+	struct consumer_group_describe_response_group *group = part;
+
+	if (response)
+		*group = ((const struct consumer_group_describe_response *)response)->groups[0];
+	else
+		group->error_code = error;
+}
+
+void handle_consumer_group_describe(struct request *request, const void *body)
+{
+	const struct consumer_group_describe_request *asked = body;
+
+	ASK_EACH_GROUP(request, consumer_group_describe, asked, groups_describe_consumers,
+		       merge_consumer);
+}
+
+static void merge_deletion(struct request *request UNUSED, void *part, const void *response,
+			   int16_t error)
+{
+	const struct delete_groups_response *outcome = response;
+
+	((struct delete_groups_response_group *)part)->error_code =
+		outcome ? outcome->groups[0].error_code : error;
+}
+
+void handle_delete_groups(struct request *request, const void *body)
+{
+	const struct delete_groups_request *asked = body;
+
+	ASK_EACH_GROUP(request, delete_groups, asked, groups_delete, merge_deletion);
+}
+
+struct listing {
+	struct list_groups_response response;
+	int32_t capacity;
+};
+
+static bool extend(struct request *request, struct listing *listing,
+		   const struct list_groups_response *more)
+{
+	struct list_groups_response *whole = &listing->response;
+
+	if (whole->group_count + more->group_count > listing->capacity) {
+		int32_t capacity = 2 * (whole->group_count + more->group_count);
+		struct list_groups_response_group *groups =
+			request_allocate(request, struct list_groups_response_group, capacity);
+
+		if (!groups)
+			return false;
+		for (int32_t i = 0; i < whole->group_count; i++)
+			groups[i] = whole->groups[i];
+		whole->groups = groups;
+		listing->capacity = capacity;
+	}
+	for (int32_t i = 0; i < more->group_count; i++)
+		whole->groups[whole->group_count++] = more->groups[i];
+	return true;
+}
+
+/* A partition that has just moved away is another broker's to list. Any other gap is an error. */
+static void merge_list(struct request *request, void *part, const void *response, int16_t error)
+{
+	struct listing *listing = part;
+
+	if (listing->response.error_code || error == KAFKA_NOT_COORDINATOR)
+		return;
+	if (!response || !extend(request, listing, response))
+		listing->response = (struct list_groups_response){
+			.error_code = error ? error : KAFKA_COORDINATOR_NOT_AVAILABLE};
+}
+
+void handle_list_groups(struct request *request, const void *body)
+{
+	static const struct coordinator_operation list = {&groups_machine, groups_list,
+							  .parks = false};
+	const struct topic_image *topic =
+		image_topic_by_name(request_image(request), SLICE(OFFSETS_TOPIC));
+	struct listing *listing = request_allocate(request, struct listing, 1);
+
+	if (!listing) {
+		request_out_of_memory(request);
+		return;
+	}
+	*listing = (struct listing){0};
+	request_gather(request, &listing->response);
+	for (int32_t i = 0; topic && i < topic->partition_count; i++)
+		if (topic_partition(topic, i)->leader == request->service->settings->node_id)
+			coordinator_gather(request, &list, i, body, merge_list, listing);
+	request_part_done(request);
+}

@@ -1,0 +1,184 @@
+/* Takes calls to their machines, and replies back once what they depend on is committed. */
+#include "dataplane/coordinator/coordinator.h"
+
+/* New calls are refused while this much waits to be appended. */
+#define MOST_QUEUED_BYTES (4 * MIB)
+
+static struct coordinator_visit *visit_of(struct link *link)
+{
+	return CONTAINER_OF(link, struct coordinator_visit, visit.link);
+}
+
+static void take_from_machine(struct coordinator_visit *visit)
+{
+	call_unpark(&visit->call);
+	visit->coordinator = NULL;
+	link_remove(&visit->visit.link);
+}
+
+/* Even a refusal may tell of state that is not committed yet, so it waits like any reply. */
+static void answer(struct machine_host *host, struct call *call, int16_t error)
+{
+	struct coordinator *coordinator = CONTAINER_OF(host, struct coordinator, host);
+	struct coordinator_visit *visit = CONTAINER_OF(call, struct coordinator_visit, call);
+
+	take_from_machine(visit);
+	visit->error = error;
+	visit->needs = coordinator->written;
+	list_append(&coordinator->answered, &visit->visit.link);
+	shard_defer(coordinator->coordinators->table->shard, &coordinator->flush);
+}
+
+static void send_reply(struct machine_host *host, struct call *call, const void *response)
+{
+	struct coordinators *coordinators =
+		CONTAINER_OF(host, struct coordinator, host)->coordinators;
+	size_t size = call->response_type->size(response, call->version);
+	struct coordinator_reply *encoded =
+		heap_allocate(&coordinators->replies, sizeof(*encoded) + size);
+
+	if (!encoded) {
+		coordinators->counters.shed_calls++;
+		answer(host, call, KAFKA_COORDINATOR_NOT_AVAILABLE);
+		return;
+	}
+	struct writer writer = writer_of(encoded->bytes, size);
+
+	encoded->heap = &coordinators->replies;
+	encoded->owner_shard = coordinators->table->shard->index;
+	encoded->size = size;
+	call->response_type->encode(response, &writer, call->version);
+	CONTAINER_OF(call, struct coordinator_visit, call)->reply = encoded;
+	answer(host, call, KAFKA_NONE);
+}
+
+static void free_reply(struct message *release)
+{
+	struct coordinator_reply *encoded =
+		CONTAINER_OF(release, struct coordinator_reply, release);
+
+	heap_free(encoded->heap, encoded);
+}
+
+void coordinator_reply_release(struct coordinator_reply *reply, struct shard *holder)
+{
+	if (reply && reply->owner_shard == holder->index)
+		free_reply(&reply->release);
+	else if (reply)
+		shard_send(holder, reply->owner_shard, &reply->release, free_reply);
+}
+
+void coordinator_calls_init(struct coordinator *coordinator)
+{
+	list_init(&coordinator->waiting);
+	list_init(&coordinator->answered);
+	coordinator->host.reply = send_reply;
+	coordinator->host.refuse = answer;
+}
+
+void coordinator_calls_release(struct coordinator *coordinator)
+{
+	for (struct link *link; (link = list_first(&coordinator->answered));) {
+		struct coordinator_visit *visit = visit_of(link);
+
+		if (visit->needs > coordinator->committed)
+			break;
+		link_remove(link);
+		visit_finish(&visit->visit, KAFKA_NONE);
+	}
+}
+
+static void turn_away(struct coordinator_visit *visit, int16_t error)
+{
+	take_from_machine(visit);
+	coordinator_reply_release(visit->reply, visit->visit.owner->shard);
+	visit->reply = NULL;
+	visit->error = error;
+	visit_finish(&visit->visit, KAFKA_NONE);
+}
+
+void coordinator_calls_fail(struct coordinator *coordinator, int16_t error)
+{
+	for (struct link *link; (link = list_first(&coordinator->answered));)
+		turn_away(visit_of(link), error);
+	for (struct link *link; (link = list_first(&coordinator->waiting));)
+		turn_away(visit_of(link), error);
+}
+
+static int16_t refusal(const struct coordinator_visit *visit, struct coordinator *coordinator)
+{
+	if (!coordinator)
+		return KAFKA_NOT_COORDINATOR;
+	if (!coordinator->started)
+		return KAFKA_COORDINATOR_LOAD_IN_PROGRESS;
+	if (coordinator->queued_bytes <= MOST_QUEUED_BYTES && !visit->recalled)
+		return KAFKA_NONE;
+	coordinator->coordinators->counters.shed_calls++;
+	return KAFKA_COORDINATOR_NOT_AVAILABLE;
+}
+
+static void arrive(struct visit *arrived, struct partition *partition)
+{
+	struct coordinator_visit *visit = CONTAINER_OF(arrived, struct coordinator_visit, visit);
+	struct coordinator *coordinator = partition->resident;
+	int16_t error = refusal(visit, coordinator);
+
+	if (error) {
+		turn_away(visit, error);
+		return;
+	}
+	coordinator->coordinators->counters.calls++;
+	visit->coordinator = coordinator;
+	list_append(&coordinator->waiting, &arrived->link);
+	coordinator_writes_mark_boundary(coordinator);
+	visit->run(coordinator->machine, &visit->call);
+	ASSERT(!visit->coordinator || visit->call.parked);
+}
+
+static void come_home(struct coordinator_visit *visit)
+{
+	if (--visit->away > 0)
+		return;
+	/* The partition itself turned it away. */
+	if (visit->visit.error)
+		visit->error = KAFKA_NOT_COORDINATOR;
+	visit->returned(visit);
+}
+
+static void finished(struct visit *visit)
+{
+	come_home(CONTAINER_OF(visit, struct coordinator_visit, visit));
+}
+
+void coordinator_visit_start(struct coordinator_visit *visit, struct partition_table *home)
+{
+	visit->away = 1;
+	visit->visit.leader_epoch = NO_LEADER_EPOCH;
+	visit->visit.finished = finished;
+	visit_start(&visit->visit, home, arrive);
+}
+
+static void recall_returned(struct message *message)
+{
+	come_home(CONTAINER_OF(message, struct coordinator_visit, recall));
+}
+
+/* It follows the visit along the same ring, so the visit has arrived, and may have left again. */
+static void recall_arrived(struct message *message)
+{
+	struct coordinator_visit *visit = CONTAINER_OF(message, struct coordinator_visit, recall);
+
+	visit->recalled = true;
+	if (visit->coordinator)
+		turn_away(visit, KAFKA_COORDINATOR_NOT_AVAILABLE);
+	shard_send(visit->visit.owner->shard, visit->visit.home_shard, message, recall_returned);
+}
+
+void coordinator_visit_recall(struct coordinator_visit *visit)
+{
+	struct partition_table *home = visit->visit.home;
+
+	visit->away++;
+	shard_send(home->shard, partition_shard(home, &visit->visit.key), &visit->recall,
+		   recall_arrived);
+}

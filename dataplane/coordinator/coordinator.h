@@ -1,0 +1,47 @@
+/* One partition's coordinator. Private to this folder. */
+#pragma once
+
+#include "dataplane/coordinator/coordinators.h"
+#include "dataplane/partition/partition.h"
+
+struct coordinator {
+	struct link link;
+	struct coordinators *coordinators;
+	struct partition *partition;
+	int32_t epoch; /* of the leadership that it belongs to */
+	const struct machine_type *type;
+	struct machine_host host;
+	void *machine; /* NULL between a failure and the next load */
+	bool started;
+
+	/* See load.c. */
+	struct load *load;
+	struct timer load_timer;
+
+	/* See write.c. Records are counted from the coordinator's creation. */
+	struct list queued; /* of batches, the last of which may still grow */
+	struct write *in_flight;
+	size_t queued_bytes;
+	uint64_t written, committed;
+	struct chore flush;
+
+	/* Visits. */
+	struct list waiting;  /* the machine has them */
+	struct list answered; /* until what they need is committed, in that order */
+};
+
+/* Fails every visit, destroys the machine, and loads another after a pause. */
+void coordinator_restart(struct coordinator *coordinator, int16_t error);
+
+void coordinator_load_begin(struct coordinator *coordinator, uint64_t delay_ns);
+void coordinator_load_abandon(struct coordinator *coordinator);
+
+void coordinator_writes_init(struct coordinator *coordinator);
+void coordinator_writes_abandon(struct coordinator *coordinator);
+
+/* Called between operations, so that one operation's records share a batch if they can. */
+void coordinator_writes_mark_boundary(struct coordinator *coordinator);
+
+void coordinator_calls_init(struct coordinator *coordinator);
+void coordinator_calls_release(struct coordinator *coordinator);
+void coordinator_calls_fail(struct coordinator *coordinator, int16_t error);

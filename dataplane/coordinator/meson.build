@@ -1,0 +1,13 @@
+machine_libraries = [protocol_dep, control_dep]
+
+# What a state machine needs, which is no I/O.
+machine_dep = declare_dependency(
+  dependencies: machine_libraries,
+  link_with: static_library('machine', 'machine.c', dependencies: machine_libraries))
+
+coordinator_libraries = [machine_dep, partition_dep]
+
+coordinator_dep = declare_dependency(
+  dependencies: coordinator_libraries,
+  link_with: static_library('coordinator', 'calls.c', 'coordinators.c', 'load.c', 'write.c',
+    dependencies: coordinator_libraries))
