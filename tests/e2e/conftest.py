@@ -93,11 +93,18 @@ def shared_brokers():
 
 
 @pytest.fixture
-def broker(request, layout, binary, shared_brokers):
-    """A running broker with default settings, which the module's tests share."""
-    if layout not in shared_brokers:
-        shared_brokers[layout] = _make_broker(layout, binary)
-    broker = shared_brokers[layout]
+def broker_settings():
+    """Those of `broker`. A folder or a module overrides this fixture to change them."""
+    return {}
+
+
+@pytest.fixture
+def broker(request, layout, binary, shared_brokers, broker_settings):
+    """A running broker, which the module's tests share."""
+    key = (layout, *broker_settings.items())
+    if key not in shared_brokers:
+        shared_brokers[key] = _make_broker(layout, binary, broker_settings)
+    broker = shared_brokers[key]
     request.node.stash.setdefault(BROKERS_USED, []).append(broker)
     if not broker.running:
         broker.start()

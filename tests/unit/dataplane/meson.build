@@ -1,3 +1,4 @@
 subdir('net')
 subdir('transport')
 subdir('port')
+subdir('group')
