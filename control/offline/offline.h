@@ -7,7 +7,7 @@ struct folders;
 struct offline_log;
 
 /* Borrows the settings and the folders, which are open and so locked. */
-int offline_log_open(struct offline_log **log, const struct settings *settings,
+int offline_log_open(struct offline_log **opened, const struct settings *settings,
 		     const struct folders *folders, struct error *error) MUST_USE;
 void offline_log_close(struct offline_log *log);
 

@@ -30,7 +30,8 @@ static void check_without_iommu(struct checker *checker, const struct pci_device
 		checker_report(checker, FINDING_UNFIT, NIC_KEY_DEVICE,
 			       "%s is behind no IOMMU; turn on VT-d or AMD-Vi in the firmware and "
 			       "boot with 'intel_iommu=on iommu=pt', or, in a guest that has none, "
-			       "run 'modprobe vfio' and write 1 to " NO_IOMMU_SWITCH,
+			       "run 'modprobe vfio' and write 1 to " NO_IOMMU_SWITCH
+			       " (which needs a kernel built with CONFIG_VFIO_NOIOMMU)",
 			       device->address.text);
 		return;
 	}

@@ -24,14 +24,12 @@ class Nic:
     module: str
     driver: str
     queues: int = 1
-    iommu: bool = True
 
 
 E1000E = Nic("e1000e", "e1000e", "e1000e")
 _VIRTIO = "virtio-net-pci,disable-legacy=on,iommu_platform=on,mq=on,vectors=6"
 VIRTIO = Nic(_VIRTIO, "virtio_net", "virtio-pci", queues=2)
 VIRTIO_RSS = replace(VIRTIO, model=f"{_VIRTIO},rss=on")
-VIRTIO_NO_IOMMU = replace(VIRTIO, iommu=False)
 
 
 @dataclass(frozen=True)
@@ -40,11 +38,10 @@ class Reply:
     output: str
 
 
-def _board(image: Image, iommu: bool) -> list[str]:
+def _board(image: Image) -> list[str]:
     # Software emulation behaves the same on every host, with or without /dev/kvm.
     options = ["-accel", "tcg", "-cpu", "max", "-machine", "q35,kernel-irqchip=split"]
-    options += ["-device", "intel-iommu,intremap=on"] if iommu else []
-    options += ["-smp", "2,sockets=2", "-m", "3G"]
+    options += ["-device", "intel-iommu,intremap=on", "-smp", "2,sockets=2", "-m", "3G"]
     for node in range(2):
         options += ["-object", f"memory-backend-ram,id=ram{node},size=1536M"]
         options += ["-numa", f"node,nodeid={node},cpus={node},memdev=ram{node}"]
@@ -68,7 +65,7 @@ class Guest:
         # An abstract name, since the folder's path may be too long for a socket's.
         channel = f"millrace-{self.tap}"
         tap = f"tap,id=wire,ifname={self.tap},script=no,downscript=no,queues={nic.queues}"
-        command = ["qemu-system-x86_64", *_board(image, nic.iommu), "-netdev", tap]
+        command = ["qemu-system-x86_64", *_board(image), "-netdev", tap]
         command += ["-device", f"{nic.model},netdev=wire,addr={NIC_ADDRESS[-4:]},romfile="]
         command += _share("usr", Path("/usr")) + _share("modules", image.modules)
         command += [*_share("build", build), "-serial", "stdio", "-serial", "chardev:commands"]

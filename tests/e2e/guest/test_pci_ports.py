@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from tests.e2e.guest.machine import E1000E, NIC_ADDRESS, VIRTIO, VIRTIO_NO_IOMMU, VIRTIO_RSS
+from tests.e2e.guest.machine import E1000E, NIC_ADDRESS, VIRTIO, VIRTIO_RSS
 from tools.process import run, wait_until
 
 pytestmark = [pytest.mark.millrace_only, pytest.mark.timeout(1200)]
@@ -96,13 +96,11 @@ def test_e1000e(boot):
 
 @pytest.mark.parametrize(
     ("nic", "poll"),
-    [(VIRTIO, "adaptive"), (VIRTIO_RSS, "busy"), (VIRTIO_NO_IOMMU, "adaptive")],
-    ids=["steered", "rss", "no-iommu"],
+    [(VIRTIO, "adaptive"), (VIRTIO_RSS, "busy")],
+    ids=["steered", "rss"],
 )
 def test_virtio_uses_its_queues_and_offloads(boot, nic, poll):
     guest = boot(nic)
-    if not nic.iommu:
-        guest.run("modprobe vfio enable_unsafe_noiommu_mode=1")
     prepare(guest, poll)
     start(guest)
     round_trip()

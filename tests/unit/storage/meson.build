@@ -18,3 +18,4 @@ foreach name : ['commit', 'compaction', 'damage', 'folders', 'log', 'producers',
     },
   }
 endforeach
+unit_tests += {'storage_progress': {'sources': files('progress_test.c'), 'dependencies': [storage_dep]}}
