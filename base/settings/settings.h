@@ -77,6 +77,8 @@ struct offset_settings {
 
 struct settings {
 	int32_t node_id;
+	bool is_broker, is_voter;
+	bool clustered;	  /* it can have peers: voters and a secret are given */
 	const char *rack; /* or NULL */
 
 	/* Those for clients and brokers, not the controller's. A broker has at least one. */
@@ -84,17 +86,15 @@ struct settings {
 	size_t listener_count;
 	size_t inter_broker_listener; /* an index into them */
 
-	bool is_broker, is_voter;
-	bool clustered;			  /* it can have peers: voters and a secret are given */
 	struct slice cluster_secret;	  /* empty if none is given */
 	struct host_port controller_bind; /* where a clustered voter listens */
 	/* By id. With none given, this node alone. */
 	struct voter_setting voters[VOTERS_MAX];
 	size_t voter_count;
+	int64_t replica_lag_time_max_ms;
 	int32_t election_timeout_ms;
 	int32_t heartbeat_interval_ms;
 	int32_t session_timeout_ms;
-	int64_t replica_lag_time_max_ms;
 	bool auto_leader_rebalance;
 	int32_t leader_rebalance_interval_s;
 
