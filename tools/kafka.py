@@ -12,6 +12,7 @@ from typing import Self
 
 from tools.config_files import Settings, write_properties
 from tools.netns import Namespace, inside
+from tools.node import Node
 from tools.process import Server, free_ports, pinned, run
 from tools.setup.java import jdk_tool, kafka_classpath
 
@@ -44,7 +45,7 @@ def _new_cluster_id() -> str:
 
 
 @dataclass
-class Kafka:
+class Kafka(Node):
     """One node that is both broker and controller. All its files are in `folder`."""
 
     folder: Path
@@ -60,20 +61,8 @@ class Kafka:
     server: Server = field(init=False, repr=False)
 
     @property
-    def bootstrap(self) -> str:
-        return f"{self.host}:{self.port}"
-
-    @property
     def voter(self) -> str:
         return f"{self.node_id}@{self.host}:{self.controller_port}"
-
-    @property
-    def data_folder(self) -> Path:
-        return self.folder / "data"
-
-    @property
-    def settings_path(self) -> Path:
-        return self.folder / "server.properties"
 
     def __enter__(self) -> Self:
         self.start()

@@ -14,6 +14,7 @@ from typing import Self
 
 from tools.config_files import Settings, write_ini, write_properties
 from tools.netns import Namespace, inside
+from tools.node import Node
 from tools.process import Server, as_user, attempt, free_ports, pinned
 from tools.project import ROOT, ToolError
 
@@ -41,7 +42,7 @@ class Tap:
 
 
 @dataclass
-class Millrace:
+class Millrace(Node):
     """One broker. All its files are in `folder`, and its fields may change between starts.
 
     `runtime` and `ports` are the sections of the NIC file, which is left out when both are empty.
@@ -61,18 +62,6 @@ class Millrace:
     wrapper: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     server: Server = field(init=False, repr=False)
-
-    @property
-    def bootstrap(self) -> str:
-        return f"{self.host}:{self.port}"
-
-    @property
-    def data_folder(self) -> Path:
-        return self.folder / "data"
-
-    @property
-    def settings_path(self) -> Path:
-        return self.folder / "server.properties"
 
     def __enter__(self) -> Self:
         self.start()
