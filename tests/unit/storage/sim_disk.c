@@ -269,6 +269,22 @@ static int perform(struct sim_disk *disk, const struct disk_op *op)
 	}
 }
 
+/* Requests that took effect but have not completed lose their bytes too, so they cannot succeed. */
+static void drop_dirty_blocks(struct sim_disk *disk, struct node *file)
+{
+	struct sim_state *state = disk->state;
+
+	node_lose_power(file, &disk->random);
+	for (size_t i = 0; i < state->count; i++) {
+		struct request *request = &state->requests[i];
+		const struct disk_op *op = request->op;
+
+		if (request->performed && (op->verb == DISK_WRITE || op->verb == DISK_SYNC) &&
+		    state->handles[op->file].node == file)
+			request->result = -EIO;
+	}
+}
+
 /* A write that fails may still have torn its blocks, and a sync that fails drops what was dirty. */
 static int perform_with_faults(struct sim_disk *disk, const struct disk_op *op)
 {
@@ -283,7 +299,7 @@ static int perform_with_faults(struct sim_disk *disk, const struct disk_op *op)
 	if (op->verb == DISK_WRITE)
 		perform(disk, op);
 	if ((op->verb == DISK_WRITE || op->verb == DISK_SYNC) && !handle->node->is_folder)
-		node_lose_power(handle->node, &disk->random);
+		drop_dirty_blocks(disk, handle->node);
 	return -EIO;
 }
 
