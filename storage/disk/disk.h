@@ -59,6 +59,12 @@ struct disk_space {
 	uint64_t total_bytes, free_bytes;
 };
 
+/*
+ * An open that falls back to buffered I/O clears DISK_DIRECT in its request. Linux reports a failed
+ * write-back once for each open file, to whichever sync or durable write asks first. So on such a
+ * file a durable write must neither overlap another nor follow writes that are not synced.
+ */
+
 /* It, and all that it points to, stay alive until `done`, which never runs inside `submit`. */
 struct disk_op {
 	void (*done)(struct disk_op *op, int result); /* a negative errno on failure */

@@ -41,16 +41,20 @@ static void call_done(struct disk_op *op, int result)
 	task_wake(call->task);
 }
 
+static int make_call(struct call *call)
+{
+	struct disk *disk = call->task->scheduler->disk;
+
+	call->op.done = call_done;
+	disk->submit(disk, &call->op);
+	while (!call->done)
+		task_wait(call->task);
+	return call->result;
+}
+
 static int perform(struct task *task, struct disk_op op)
 {
-	struct call call = {.op = op, .task = task};
-	struct disk *disk = task->scheduler->disk;
-
-	call.op.done = call_done;
-	disk->submit(disk, &call.op);
-	while (!call.done)
-		task_wait(task);
-	return call.result;
+	return make_call(&(struct call){.op = op, .task = task});
 }
 
 #define PERFORM(task, ...) perform(task, (struct disk_op){.verb = __VA_ARGS__})
@@ -58,6 +62,16 @@ static int perform(struct task *task, struct disk_op op)
 int io_open(struct task *task, const char *path, unsigned flags)
 {
 	return PERFORM(task, DISK_OPEN, .path = path, .flags = flags);
+}
+
+int io_open_direct(struct task *task, const char *path, unsigned flags, bool *buffered)
+{
+	struct call call = {.op = {.verb = DISK_OPEN, .path = path, .flags = flags | DISK_DIRECT},
+			    .task = task};
+	int result = make_call(&call);
+
+	*buffered = !(call.op.flags & DISK_DIRECT);
+	return result;
 }
 
 void io_close(struct task *task, int file)

@@ -31,6 +31,8 @@ uint8_t *io_allocate_blocks(size_t size) __attribute__((returns_nonnull));
 
 /* Returns the file. `flags` are of enum disk_flag. */
 int io_open(struct task *task, const char *path, unsigned flags) MUST_USE;
+/* With DISK_DIRECT, and says whether the file system made it buffered instead. */
+int io_open_direct(struct task *task, const char *path, unsigned flags, bool *buffered) MUST_USE;
 void io_close(struct task *task, int file);
 
 /* Returns the size read, which is short only at the end of the file. */

@@ -43,7 +43,8 @@ enum lap_state {
 
 struct lap {
 	enum lap_state state;
-	int file; /* -1 until it is created */
+	int file;      /* -1 until it is created */
+	bool buffered; /* so only one round may be out */
 	uint32_t size;
 	struct lap_header header;
 	uint64_t last_round;

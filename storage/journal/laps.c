@@ -118,10 +118,10 @@ static int create(struct task *task, struct journal *journal, unsigned slot)
 	struct lap *lap = &journal->laps[slot];
 	struct path path = lap_path(journal, slot);
 	uint32_t size = journal->volume->store->tuning.first_lap_bytes;
-	int result = lap->file >= 0
-			     ? lap->file
-			     : io_open(task, path.text,
-				       DISK_WRITABLE | DISK_CREATE | DISK_EMPTY | DISK_DIRECT);
+	int result = lap->file >= 0 ? lap->file
+				    : io_open_direct(task, path.text,
+						     DISK_WRITABLE | DISK_CREATE | DISK_EMPTY,
+						     &lap->buffered);
 
 	if (result < 0)
 		return result;

@@ -142,8 +142,9 @@ static bool begin_round(struct journal *journal)
 bool journal_commit(struct journal *journal)
 {
 	uint64_t out = journal->begun - journal->completed;
+	uint64_t limit = journal->laps[journal->active].buffered ? 1 : ROUNDS_OUT;
 
-	if (list_empty(&journal->dirty) || out == ROUNDS_OUT ||
+	if (list_empty(&journal->dirty) || out >= limit ||
 	    (out > 0 && journal->waiting_bytes < OVERLAP_BYTES))
 		return false;
 	if (begin_round(journal) || list_empty(&journal->dirty))

@@ -67,10 +67,26 @@ static int write_blocks(struct task *task, struct log *log, int file, uint32_t t
 	return 0;
 }
 
-static int finish_bulk(struct task *task, struct log *log, int file)
+static int sync_written(struct task *task, struct log *log, int file)
 {
-	int result = write_blocks(task, log, file, log->bulk_to, DISK_DURABLE);
+	if (!log->unsynced)
+		return 0;
+	log->store->counters.segment_syncs++;
 
+	int result = io_sync(task, file);
+	log->unsynced = false;
+	return result;
+}
+
+static int finish_bulk(struct task *task, struct log *log, const struct open_file *file)
+{
+	int result = 0;
+
+	/* Or this write could be given an earlier one's lasting failure, and be tried again. */
+	if (file->buffered && log->tail.written < log->bulk_to)
+		result = sync_written(task, log, file->file);
+	if (result == 0)
+		result = write_blocks(task, log, file->file, log->bulk_to, DISK_DURABLE);
 	if (result == 0 && !log->error)
 		log_set_durable(log, log->held);
 	return result;
@@ -116,7 +132,7 @@ int log_write_bulk(struct task *task, struct log *log)
 	    !(log->wants & WANT(JOB_DELETE)))
 		begin_bulk(log);
 	if (result == 0)
-		result = finish_bulk(task, log, file->file);
+		result = finish_bulk(task, log, file);
 	open_file_put(file);
 	return result;
 }
@@ -158,7 +174,7 @@ static int sync_segment(struct task *task, struct log *log, bool exact)
 	int result = open_active(task, log, &file);
 
 	if (result == 0)
-		result = finish_bulk(task, log, file->file);
+		result = finish_bulk(task, log, file);
 
 	uint32_t end = log->durable.position;
 	if (result == 0)
@@ -166,11 +182,8 @@ static int sync_segment(struct task *task, struct log *log, bool exact)
 	/* A bulk write whose entry is still to come has gone further already. */
 	if (result == 0 && exact && log->tail.written <= end)
 		result = write_exact_end(task, log, file->file, end);
-	if (result == 0 && log->unsynced) {
-		log->store->counters.segment_syncs++;
-		result = io_sync(task, file->file);
-		log->unsynced = false;
-	}
+	if (result == 0)
+		result = sync_written(task, log, file->file);
 	open_file_put(file);
 	return result;
 }

@@ -40,9 +40,9 @@ static int open_segment(struct task *task, struct open_files *files, const struc
 			struct segment *segment)
 {
 	struct path path = files_path(owner, segment->base_offset, SEGMENT_SUFFIX);
-	int descriptor =
-		io_open(task, path.text,
-			DISK_DIRECT | (segment == files_active(owner) ? DISK_WRITABLE : 0));
+	bool buffered;
+	int descriptor = io_open_direct(
+		task, path.text, segment == files_active(owner) ? DISK_WRITABLE : 0, &buffered);
 
 	if (descriptor < 0)
 		return descriptor;
@@ -50,6 +50,7 @@ static int open_segment(struct task *task, struct open_files *files, const struc
 	struct open_file *file = must_allocate(1, sizeof(*file));
 	file->files = files;
 	file->file = descriptor;
+	file->buffered = buffered;
 	files->count++;
 	/* Another task may have opened it meanwhile. */
 	if (segment->file) {

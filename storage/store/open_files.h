@@ -9,6 +9,7 @@ struct open_file {
 	struct open_files *files;
 	struct segment *segment; /* NULL once the segment has let go of it */
 	int file;
+	bool buffered;
 	unsigned users;
 	struct disk_op closing;
 };

@@ -249,6 +249,65 @@ static void test_recovery_reads_the_tail_and_not_the_data(void **state)
 	assert_true(sim->bytes_read < 16 * KIB);
 }
 
+static uint64_t rounds_out_at_once(struct fixture *fixture)
+{
+	struct rig *rig = fixture->rig;
+
+	rig->tuning = store_tuning_for(32 * MIB, 1);
+	boot(fixture);
+	fill(&fixture->owner, 1, 100);
+	rig_settle(rig);
+
+	uint64_t before = rig_counters(rig)->rounds;
+	rig->sim->frozen = true;
+	for (unsigned i = 0; i < 2; i++) {
+		assert_int_equal(append_now(&fixture->owner, 16 * KIB), 0);
+		rig_pass_time(rig, 10);
+	}
+
+	uint64_t out = rig_counters(rig)->rounds - before;
+	rig->sim->frozen = false;
+	assert_true(rig_stop(rig));
+	return out;
+}
+
+static void test_rounds_overlap_only_with_direct_io(void **state)
+{
+	struct fixture *fixture = *state;
+
+	assert_int_equal(rounds_out_at_once(fixture), 2);
+	fixture->rig->sim->buffered = true;
+	assert_int_equal(rounds_out_at_once(fixture), 1);
+}
+
+static uint64_t syncs_for_bulk_after_write_back(struct fixture *fixture)
+{
+	struct rig *rig = fixture->rig;
+
+	rig->tuning = store_tuning_for(32 * MIB, 1);
+	rig->tuning.write_back_bytes = 8 * KIB;
+	boot(fixture);
+	fill(&fixture->owner, 1, 16 * KIB);
+	rig_settle(rig);
+	assert_true(rig_counters(rig)->write_back_bytes > 0);
+
+	uint64_t before = rig_counters(rig)->segment_syncs;
+	fill(&fixture->owner, 1, 250000);
+
+	uint64_t syncs = rig_counters(rig)->segment_syncs - before;
+	assert_true(rig_stop(rig));
+	return syncs;
+}
+
+static void test_a_buffered_segment_is_synced_before_a_bulk_write(void **state)
+{
+	struct fixture *fixture = *state;
+
+	assert_int_equal(syncs_for_bulk_after_write_back(fixture), 0);
+	fixture->rig->sim->buffered = true;
+	assert_int_equal(syncs_for_bulk_after_write_back(fixture), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -264,6 +323,8 @@ int main(void)
 		STORAGE_TEST(test_a_full_disk_keeps_a_reserve_and_resumes),
 		STORAGE_TEST(test_a_disk_that_another_fills_is_waited_out),
 		STORAGE_TEST(test_recovery_reads_the_tail_and_not_the_data),
+		STORAGE_TEST(test_rounds_overlap_only_with_direct_io),
+		STORAGE_TEST(test_a_buffered_segment_is_synced_before_a_bulk_write),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -388,6 +388,8 @@ static void submit(struct disk *base, struct disk_op *op)
 {
 	struct sim_state *state = CONTAINER_OF(base, struct sim_disk, disk)->state;
 
+	if (op->verb == DISK_OPEN && CONTAINER_OF(base, struct sim_disk, disk)->buffered)
+		op->flags &= ~DISK_DIRECT;
 	state->requests = must_resize(state->requests, state->count + 1, sizeof(struct request));
 	state->requests[state->count++] = (struct request){.op = op, .stamp = state->stamp};
 }

@@ -33,6 +33,7 @@ struct sim_disk {
 	enum sim_sync skipped;
 	uint64_t capacity;	   /* of each top-level folder */
 	const char *broken_prefix; /* requests under this path get -EIO */
+	bool buffered;		   /* the file system has no direct I/O */
 	bool frozen;		   /* nothing finishes */
 
 	/* After this many more steps the machine stops, and every request fails until it revives.
