@@ -133,6 +133,16 @@ static uint64_t missing_before(const struct loaded_journal *journal, size_t inde
 	return round->sequence == expected ? 0 : expected;
 }
 
+/* Damage to a round that the later ones overlapped looks the same as a write that never ended. */
+static void drop_from(struct loaded_journal *journal, size_t index, const char *path)
+{
+	logger_warn("%s lacks a round before byte %" PRIu32
+		    ", so the rounds from there on, %zu in all, are dropped; unless the file is "
+		    "damaged, none was acknowledged",
+		    path, journal->rounds[index].header.position, journal->count - index);
+	journal->count = index;
+}
+
 /* Rounds are acknowledged in order, so none after one that never completed was acknowledged. */
 static void drop_unfinished(struct loaded_journal *journal, const char *log_folder, unsigned shard)
 {
@@ -143,11 +153,13 @@ static void drop_unfinished(struct loaded_journal *journal, const char *log_fold
 	for (size_t i = 0; i < journal->count; i++) {
 		uint64_t missing = missing_before(journal, i);
 
-		if (missing > completed) {
-			journal->count = i;
-		} else if (missing) {
-			struct path path = journal_path(log_folder, shard, journal->rounds[i].slot);
+		if (!missing)
+			continue;
 
+		struct path path = journal_path(log_folder, shard, journal->rounds[i].slot);
+		if (missing > completed) {
+			drop_from(journal, i, path.text);
+		} else {
 			journal->damaged = true;
 			logger_error("%s is damaged before byte %" PRIu32
 				     "; acknowledged records may be lost, and the rest are kept",

@@ -209,6 +209,32 @@ static void test_damage_in_a_journal_loses_only_its_own_round(void **state)
 	assert_filled(&fixture->owner, 1, 5, VALUE_BYTES);
 }
 
+static void test_rounds_that_overlapped_a_damaged_one_are_dropped_aloud(void **state)
+{
+	struct fixture *fixture = *state;
+	struct rig *rig = fixture->rig;
+
+	rig->tuning = store_tuning_for(32 * MIB, 1);
+	boot(fixture);
+	fill(&fixture->owner, 1, VALUE_BYTES);
+	rig_settle(rig);
+	rig->sim->frozen = true;
+	for (unsigned i = 0; i < 3; i++) {
+		assert_int_equal(offer_plan(&fixture->owner,
+					    (struct batch_plan){.value_bytes = 14 * KIB}, NULL),
+				 0);
+		rig_pass_time(rig, 10);
+	}
+	rig->sim->frozen = false;
+	commit_all(&fixture->owner);
+	rig_crash(rig, true);
+	flip(fixture, "/a/journal/shard-0.0", FIRST_ROUND_POSITION + BLOCK_BYTES + 100);
+	boot(fixture);
+	assert_true(logged_text("/a/journal/shard-0.0 lacks a round before byte 28672"));
+	assert_true(logged_text("2 in all, are dropped"));
+	assert_int_equal(fixture->owner.offsets->end, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -222,6 +248,7 @@ int main(void)
 		STORAGE_TEST(test_a_damaged_ledger_is_rebuilt_with_its_producers),
 		STORAGE_TEST(test_a_ledger_of_a_later_version_is_left_alone),
 		STORAGE_TEST(test_damage_in_a_journal_loses_only_its_own_round),
+		STORAGE_TEST(test_rounds_that_overlapped_a_damaged_one_are_dropped_aloud),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
