@@ -8,7 +8,7 @@
 struct catalog_entry {
 	struct hash_link link;
 	uint64_t folders;
-	bool claimed;
+	bool claimed, opened;
 	char name[];
 };
 
@@ -97,6 +97,23 @@ unsigned catalog_place(struct catalog *catalog, const char *name, uint64_t candi
 	add(catalog, entry, best);
 	leave(catalog, entry);
 	return best;
+}
+
+void catalog_note_opened(struct catalog *catalog, const char *name)
+{
+	struct catalog_entry *entry = enter(catalog, name);
+
+	entry->opened = true;
+	leave(catalog, entry);
+}
+
+bool catalog_never_opened(struct catalog *catalog, const char *name)
+{
+	struct catalog_entry *entry = enter(catalog, name);
+	bool never = entry->folders && !entry->opened;
+
+	leave(catalog, entry);
+	return never;
 }
 
 bool catalog_claim(struct catalog *catalog, const char *name)

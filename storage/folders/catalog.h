@@ -27,6 +27,10 @@ uint64_t catalog_folders_of(struct catalog *catalog, const char *name);
 /* Adds the name to the candidate that has the fewest, and returns that one. */
 unsigned catalog_place(struct catalog *catalog, const char *name, uint64_t candidates);
 
+void catalog_note_opened(struct catalog *catalog, const char *name);
+/* Whether it names a partition that no shard has opened since the start. */
+bool catalog_never_opened(struct catalog *catalog, const char *name);
+
 /* Only whoever has claimed a name may touch its folders. False if another has. */
 bool catalog_claim(struct catalog *catalog, const char *name) MUST_USE;
 void catalog_release(struct catalog *catalog, const char *name);

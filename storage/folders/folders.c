@@ -117,12 +117,30 @@ int folders_open(struct folders **folders, const struct folders_options *options
 	return result;
 }
 
+/* Only the first open after a crash syncs a log's names, and a clean stop would hide that crash. */
+static int sync_unopened_logs(struct task *task, struct catalog *catalog,
+			      const struct folder *folder)
+{
+	struct disk_listing listing;
+	int result = io_list(task, folder->path, &listing);
+
+	for (size_t i = 0; result == 0 && i < listing.count; i++) {
+		const char *name = listing.entries[i].name;
+
+		if (catalog_never_opened(catalog, name))
+			result = io_sync_folder(task, path_join(folder->path, name).text);
+	}
+	disk_listing_free(&listing);
+	return result;
+}
+
 /* A failure only makes the next start more careful. */
-static void mark_clean_stop(struct task *task, const struct folder *folder)
+static void mark_clean_stop(struct task *task, struct catalog *catalog, const struct folder *folder)
 {
 	struct path path = path_join(folder->path, CLEAN_STOP_NAME);
 
-	if (io_store(task, path.text, (struct slice){0}) < 0 ||
+	if ((!folder->stopped_cleanly && sync_unopened_logs(task, catalog, folder) < 0) ||
+	    io_store(task, path.text, (struct slice){0}) < 0 ||
 	    io_sync_folder(task, folder->path) < 0)
 		logger_warn("cannot write %s; the next start will count as one after a crash",
 			    path.text);
@@ -144,7 +162,7 @@ void folders_close(struct folders *folders)
 		const struct folder *folder = &folders->all[i];
 
 		if (!folder_failed(folder) && (made ? all_stopped : folder->stopped_cleanly))
-			mark_clean_stop(&io.task, folder);
+			mark_clean_stop(&io.task, &folders->catalog, folder);
 	}
 	release(&io.task, folders);
 	blocking_io_end(&io);

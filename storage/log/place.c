@@ -127,6 +127,7 @@ static void become_open(struct log *log, const uint8_t *partial)
 	struct ledger *ledger = log->files.ledger;
 
 	log->wants &= ~WANT(JOB_OPEN);
+	catalog_note_opened(catalog_of(log), log->name);
 	producers_join_budget(&ledger->producers, &log->store->producers);
 	log->earlier_bytes = -(uint64_t)ledger->active.summary.size;
 	log_adopt_ledger(log, partial);

@@ -193,6 +193,25 @@ static void test_a_log_on_an_unmounted_disk_does_not_begin_again(void **state)
 	owner_close(&other);
 }
 
+static void test_a_clean_stop_syncs_what_a_crash_left_in_an_unopened_log(void **state)
+{
+	struct fixture *fixture = *state;
+	struct rig *rig = fixture->rig;
+	const char letters[] = "abcdefghijklmnop";
+
+	use_once(fixture);
+	assert_int_equal(rig_start(rig), 0);
+	rig_crash(rig, false);
+	for (const char *letter = letters; *letter; letter++)
+		put_file(rig, path_join(LOG_FOLDER, letter).text, slice_of("its name is unsynced"));
+	assert_int_equal(rig_start(rig), 0);
+	assert_true(rig_stop(rig));
+	rig_crash(rig, true);
+	assert_int_equal(count_names(rig, LOG_FOLDER, "p"), strlen(letters));
+	boot(fixture);
+	assert_true(folders_stopped_cleanly(rig->folders));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -207,6 +226,7 @@ int main(void)
 		STORAGE_TEST(test_a_name_that_is_unsafe_in_a_path_fails),
 		STORAGE_TEST(test_a_failed_disk_takes_only_its_own_logs),
 		STORAGE_TEST(test_a_log_on_an_unmounted_disk_does_not_begin_again),
+		STORAGE_TEST(test_a_clean_stop_syncs_what_a_crash_left_in_an_unopened_log),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
