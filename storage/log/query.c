@@ -1,6 +1,7 @@
 #include "storage/log/query.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/logger.h"
@@ -38,6 +39,14 @@ static int public_result(const struct log *log, int result)
 	return -EIO;
 }
 
+static void fail_volume(const struct log *log)
+{
+	char doing[sizeof(struct partition_name) + sizeof("read ")];
+
+	snprintf(doing, sizeof(doing), "read %s", log->name);
+	volume_fail(log->volume, doing, -EIO);
+}
+
 static void run_query(struct task *task)
 {
 	struct query *query = CONTAINER_OF(task, struct query, task);
@@ -47,6 +56,8 @@ static void run_query(struct task *task)
 	do
 		result = run_once(query);
 	while (result == -ESTALE && query->log->reshaping);
+	if (result == -EIO && !query->log->error)
+		fail_volume(query->log);
 	if (query->op)
 		log_finish_op(query->log, query->op, public_result(query->log, result));
 	log_release(query->log);

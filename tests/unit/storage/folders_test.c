@@ -212,6 +212,22 @@ static void test_a_clean_stop_syncs_what_a_crash_left_in_an_unopened_log(void **
 	assert_true(folders_stopped_cleanly(rig->folders));
 }
 
+static void test_an_error_in_a_cold_read_takes_the_folder_offline(void **state)
+{
+	struct fixture *fixture = *state;
+
+	boot(fixture);
+	fill(&fixture->owner, 100, 500);
+	restart_cleanly(fixture);
+	rig_settle(fixture->rig);
+	fixture->rig->sim->broken_prefix = FIRST_SEGMENT;
+	assert_int_equal(read_result(&fixture->owner, 0), -EIO);
+	rig_settle(fixture->rig);
+	assert_int_equal(fixture->owner.error, -EIO);
+	assert_true(folders_info(fixture->rig->folders, 0).failed);
+	assert_true(logged_text("cannot read topic-0"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -227,6 +243,7 @@ int main(void)
 		STORAGE_TEST(test_a_failed_disk_takes_only_its_own_logs),
 		STORAGE_TEST(test_a_log_on_an_unmounted_disk_does_not_begin_again),
 		STORAGE_TEST(test_a_clean_stop_syncs_what_a_crash_left_in_an_unopened_log),
+		STORAGE_TEST(test_an_error_in_a_cold_read_takes_the_folder_offline),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
