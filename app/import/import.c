@@ -32,21 +32,24 @@ static struct partition_name name_of(const struct planned_topic *topic, int32_t 
 }
 
 /* Removes what an unfinished import left of a topic that the metadata does not have. */
-static int clear_partition(struct import *import, const char *path, struct uuid topic_id)
+static int clear_partition(struct import *import, const char *folder, const char *name,
+			   struct uuid topic_id)
 {
 	struct tool *tool = import->tool;
+	struct path path = path_join(folder, name);
 	struct uuid found = {{0}};
-	int result = files_identify(tool->task, path, &found);
+	int result = files_identify(tool->task, path.text, &found);
 
 	if (result == -ENOENT)
 		return 0;
 	if (result == 0 && !uuid_equal(found, topic_id))
 		return error_set(
 			&tool->error, -EEXIST,
-			"%s is in the way, and belongs to no topic here; move it elsewhere", path);
+			"%s is in the way, and belongs to no topic here; move it elsewhere",
+			path.text);
 	if (result == 0)
-		result = io_remove_tree(tool->task, path);
-	return result < 0 ? path_failed(&tool->error, result, "clear", path) : 0;
+		result = adopt_undo(tool->task, folder, name);
+	return result < 0 ? path_failed(&tool->error, result, "clear", path.text) : 0;
 }
 
 static int clear_topic(struct import *import, const struct planned_topic *topic)
@@ -55,12 +58,9 @@ static int clear_topic(struct import *import, const struct planned_topic *topic)
 
 	for (size_t i = 0; i < folders_count(import->folders); i++)
 		for (int32_t index = 0; result == 0 && index < topic->kafka->partition_count;
-		     index++) {
-			struct path path = path_join(folders_info(import->folders, i).path,
-						     name_of(topic, index).text);
-
-			result = clear_partition(import, path.text, topic->kafka->id);
-		}
+		     index++)
+			result = clear_partition(import, folders_info(import->folders, i).path,
+						 name_of(topic, index).text, topic->kafka->id);
 	return result;
 }
 

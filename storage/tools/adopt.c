@@ -254,3 +254,15 @@ int adopt_log(struct tool *tool, struct adoption *adoption)
 	free(copy.buffer);
 	return result;
 }
+
+int adopt_undo(struct task *task, const char *folder, const char *name)
+{
+	struct path staging = path_join(folder, STAGING_NAME);
+	int result = io_remove_tree(task, staging.text);
+
+	if (result == 0)
+		result = io_rename(task, path_join(folder, name).text, staging.text);
+	if (result == 0)
+		result = io_sync_folder(task, folder);
+	return result < 0 ? result : io_remove_tree(task, staging.text);
+}

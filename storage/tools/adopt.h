@@ -25,3 +25,6 @@ struct adoption {
 
 /* The partition appears whole and durable, or not at all. Any damage is a failure. */
 int adopt_log(struct tool *tool, struct adoption *adoption) MUST_USE;
+
+/* Removes an adopted partition. A crash leaves it whole, or under a name that an import clears. */
+int adopt_undo(struct task *task, const char *folder, const char *name) MUST_USE;

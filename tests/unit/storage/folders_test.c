@@ -1,6 +1,7 @@
 /* Whose folders they are, where logs go, and what a lost disk takes with it. */
 #include <errno.h>
 
+#include "storage/tools/adopt.h"
 #include "tests/unit/storage/fixture.h"
 
 static void assert_refused(struct rig *rig, const char *text)
@@ -228,6 +229,30 @@ static void test_an_error_in_a_cold_read_takes_the_folder_offline(void **state)
 	assert_true(logged_text("cannot read topic-0"));
 }
 
+static void test_undoing_an_import_never_leaves_half_a_partition(void **state)
+{
+	struct fixture *fixture = *state;
+	struct rig *rig = fixture->rig;
+	int result = -EIO;
+
+	for (uint64_t steps = 1; result < 0; steps++) {
+		struct blocking_io io;
+
+		use_once(fixture);
+
+		size_t names = count_names(rig, LOG_FOLDER, "");
+		assert_int_equal(blocking_io_begin(&io, rig->disk, &rig->error), 0);
+		rig->sim->steps_left = steps;
+		result = adopt_undo(&io.task, "/a", "topic-0");
+		blocking_io_end(&io);
+		assert_true(result == 0 || rig->sim->dead);
+		rig_crash(rig, true);
+		if (count_names(rig, "/a", "topic-0"))
+			assert_int_equal(count_names(rig, LOG_FOLDER, ""), names);
+	}
+	assert_int_equal(count_names(rig, "/a", "topic-0"), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -244,6 +269,7 @@ int main(void)
 		STORAGE_TEST(test_a_log_on_an_unmounted_disk_does_not_begin_again),
 		STORAGE_TEST(test_a_clean_stop_syncs_what_a_crash_left_in_an_unopened_log),
 		STORAGE_TEST(test_an_error_in_a_cold_read_takes_the_folder_offline),
+		STORAGE_TEST(test_undoing_an_import_never_leaves_half_a_partition),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
