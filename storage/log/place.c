@@ -149,7 +149,7 @@ int log_open_files(struct task *task, struct log *log)
 		result = open_here(task, log, partial);
 	if (result == 0)
 		become_open(log, partial);
-	if (result != -ESTALE)
+	if (result != -ESTALE || !log->volume)
 		return result;
 
 	/* With that folder out of the way, the job runs again. */
