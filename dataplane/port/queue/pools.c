@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "dataplane/port/device/kind.h"
+
 #define CACHE_SIZE 64
 /* A cache is emptied only when it holds half as much again. */
 #define CACHED_PER_THREAD (CACHE_SIZE * 3 / 2)
@@ -9,6 +11,9 @@
 #define LOAN_PART_BYTES RTE_ALIGN(sizeof(struct loan_part), RTE_MBUF_PRIV_ALIGN)
 /* What a pool adds to each object, at most: its header, and padding across memory channels. */
 #define OBJECT_OVERHEAD (8 * RTE_CACHE_LINE_SIZE)
+
+/* virtio puts a chain of up to seven mbufs in one slot, by way of an indirect descriptor. */
+#define LOANS_PER_NIC_SLOT 6
 
 #define MAX_LANE_PACKETS 2048
 #define MIN_LANE_PACKETS 32
@@ -34,12 +39,18 @@ static unsigned packet_count(const struct port *port)
 	       lanes * pools_lane_limit(port) + (threads + 1) * CACHED_PER_THREAD;
 }
 
-/* A NIC may keep a ringful until its slots are used again. Running dry only makes the stack wait.
+/*
+ * A NIC may free nothing until its ring is nearly full, so a pool that ran dry before then would
+ * stay dry. Memory is set aside before the driver is known, so every NIC is taken for the worst.
  */
 static unsigned loan_count(const struct port *port)
 {
-	return port->tx_descriptors * port->config->device_count + 4 * QUEUE_BACKLOG +
-	       (port->ports->thread_count + 1) * CACHED_PER_THREAD;
+	unsigned held = 0;
+
+	for (unsigned i = 0; i < port->config->device_count; i++)
+		held += port->tx_descriptors *
+			(port->devices[i].kind->physical ? LOANS_PER_NIC_SLOT : 1);
+	return held + 4 * QUEUE_BACKLOG + (port->ports->thread_count + 1) * CACHED_PER_THREAD;
 }
 
 size_t pools_bytes(const struct port *port)

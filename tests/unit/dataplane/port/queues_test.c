@@ -268,6 +268,18 @@ static void test_a_peer_is_reached_by_its_subnet_or_else_a_gateway(void **state 
 
 #define TEST(name) cmocka_unit_test_teardown(name, rig_reset)
 
+static void test_a_ring_with_six_loans_in_each_slot_leaves_some_for_sending(void **state UNUSED)
+{
+	struct queue *queue = wide->port->queues[0];
+	unsigned count = 6 * wide->port->tx_descriptors;
+	struct rte_mbuf **held = calloc(count, sizeof(*held));
+
+	assert_int_equal(rte_pktmbuf_alloc_bulk(queue->loan_pool, held, count), 0);
+	assert_non_null(queue->device.ops->begin(&queue->device, OFFLOADS_MAX_LOANS));
+	rte_pktmbuf_free_bulk(held, count);
+	free(held);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -286,6 +298,7 @@ int main(void)
 		TEST(test_a_steered_packet_wakes_its_thread),
 		TEST(test_a_connection_waits_out_a_link_that_is_down),
 		TEST(test_a_peer_is_reached_by_its_subnet_or_else_a_gateway),
+		TEST(test_a_ring_with_six_loans_in_each_slot_leaves_some_for_sending),
 	};
 
 	return cmocka_run_group_tests(tests, rig_open, rig_close);
