@@ -30,7 +30,10 @@ uint32_t ip_next_hop(const struct net_stack *stack, uint32_t address)
 
 bool net_on_link(const struct net_stack *stack, uint32_t address)
 {
-	return in_subnet(stack, address) && net_reaches(stack, address);
+	/* Clouds give a host a /32, and a gateway that is on the link all the same. */
+	bool lone_gateway = stack->options.prefix_length == 32 && address == stack->options.gateway;
+
+	return (in_subnet(stack, address) || lone_gateway) && net_reaches(stack, address);
 }
 
 bool net_reaches(const struct net_stack *stack, uint32_t address)

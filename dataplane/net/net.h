@@ -111,7 +111,7 @@ void net_set_link(struct net_stack *stack, bool up);
 /* Listens on the stack's address or a wildcard. It cannot connect to its own address. */
 struct transport *net_transport(struct net_stack *stack);
 
-/* Whether this is another host of the stack's subnet. */
+/* Whether this is another host of the stack's subnet, or the gateway of a /32. */
 bool net_on_link(const struct net_stack *stack, uint32_t address);
 
 /* Whether it is on the link, or there is a gateway to try. */

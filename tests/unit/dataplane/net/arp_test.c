@@ -227,6 +227,19 @@ static void test_bad_arp_is_counted(void **state UNUSED)
 	EXPECT_NOTHING();
 }
 
+static void test_the_gateway_of_a_lone_address_is_on_the_link(void **state UNUSED)
+{
+	script.setup.options.prefix_length = 32;
+	script.setup.options.gateway = STRANGER;
+	start();
+	assert_false(net_on_link(script.host.stack, PEER_ADDRESS));
+	script_connect(PEER_ADDRESS);
+	expect_arp(REQUEST, STRANGER);
+	script.conversation.peer_mac = mac_of(STRANGER);
+	hear(REPLY, STRANGER, mac_of(STRANGER), LOCAL_ADDRESS);
+	EXPECT(SYN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -243,6 +256,7 @@ int main(void)
 		SCRIPT(test_a_reply_that_reaches_another_stack_serves_this_one),
 		SCRIPT(test_the_table_is_bounded_and_keeps_what_is_in_use),
 		SCRIPT(test_bad_arp_is_counted),
+		SCRIPT(test_the_gateway_of_a_lone_address_is_on_the_link),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
