@@ -94,6 +94,7 @@ void tcp_dequeue(struct tcp_connection *connection, size_t size)
 
 	byte_queue_consume(&connection->sender.queue, stack->pool, size);
 	stack->tcp.send_spans -= spans - stack->pool->used;
+	connection->sender.owed_bytes -= (uint32_t)MIN(size, connection->sender.owed_bytes);
 }
 
 static void stop_sending(struct tcp_connection *connection)

@@ -29,7 +29,7 @@ enum tcp_state {
 
 /* In the order in which they are handled when several are due. */
 enum tcp_deadline {
-	DEADLINE_LIFE, /* of a closed stream, or of TIME_WAIT */
+	DEADLINE_LIFE, /* of a closed stream, of a hoarder, or of TIME_WAIT */
 	DEADLINE_REORDER,
 	DEADLINE_LOSS_PROBE,
 	DEADLINE_RETRANSMIT,
@@ -46,6 +46,7 @@ struct tcp_sender {
 	uint32_t cursor_sequence;  /* of its first byte */
 	uint32_t mss;		   /* payload bytes in a full segment */
 	uint32_t window, largest_window;
+	uint32_t owed_bytes;	  /* to be acknowledged before the next review of hoarders */
 	uint32_t window_sequence; /* SND.WL1 */
 	uint8_t window_shift;
 	uint8_t backoff, probe_backoff;

@@ -2,10 +2,10 @@
 
 #include "dataplane/net/tcp/path.h"
 #include "dataplane/net/tcp/recovery.h"
+#include "dataplane/net/tcp/share.h"
 
 #define MAX_SYN_ACK_RETRIES 3 /* so a half-open connection lasts 15 s */
 #define MIN_WINDOW_PROBES 3
-#define HOARD_BYTES (8 * KIB)
 
 static void life_ended(struct tcp_connection *connection)
 {

@@ -9,6 +9,9 @@
 
 #include "dataplane/net/stack.h"
 
+/* A peer that merely stops reading leaves less than this in its send queue. */
+#define HOARD_BYTES (8 * KIB)
+
 static inline uint32_t share_excess(uint32_t amount, uint32_t level)
 {
 	return amount > level ? amount - level : 0;

@@ -7,6 +7,7 @@
 #define WORTH_WAKING_BYTES (2 * KIB)
 #define WORTH_RETAINING_BYTES 512 /* a smaller loan is copied, so that it pins no buffer */
 #define STARVED_RETRY_NS NS_PER_MS
+#define REVIEWS_PER_GIVE_UP 24 /* so one every 5 s, by default */
 
 static struct tcp_connection *connection_of(struct stream *stream)
 {
@@ -106,6 +107,41 @@ void tcp_offer_room(struct tcp_connection *connection)
 		wake_writer(connection);
 }
 
+/*
+ * A queue holds about two round trips' worth, so a peer that takes under an eighth of it between
+ * reviews is hoarding. Its timer ends it, as a handler that ran here could change the list.
+ */
+static void review_hoarders(struct tcp *tcp)
+{
+	list_for_each(link, &tcp->groups[TCP_GROUP_OPEN].members) {
+		struct tcp_connection *connection =
+			CONTAINER_OF(link, struct tcp_connection, group_link);
+		struct tcp_sender *sender = &connection->sender;
+
+		if (tcp->reviewed && sender->owed_bytes > 0)
+			deadline_set(connection, DEADLINE_LIFE, 0);
+		sender->owed_bytes =
+			sender->queue.size > HOARD_BYTES ? (uint32_t)(sender->queue.size / 8) : 0;
+	}
+	tcp->reviewed = true;
+}
+
+static void watch_starvation(struct net_stack *stack)
+{
+	struct tcp *tcp = &stack->tcp;
+
+	/* With the link down, no peer is to blame. */
+	if (list_empty(&tcp->starved) || !stack->link_up) {
+		tcp->review_ns = 0;
+		tcp->reviewed = false;
+	} else if (stack_now(stack) >= tcp->review_ns) {
+		if (tcp->review_ns != 0)
+			review_hoarders(tcp);
+		tcp->review_ns = stack_now(stack) +
+				 stack->options.give_up_ms * NS_PER_MS / REVIEWS_PER_GIVE_UP;
+	}
+}
+
 unsigned tcp_serve_starved(struct net_stack *stack)
 {
 	struct tcp *tcp = &stack->tcp;
@@ -122,6 +158,7 @@ unsigned tcp_serve_starved(struct net_stack *stack)
 		served++;
 	}
 	tcp->served = NULL;
+	watch_starvation(stack);
 	if (!list_empty(&tcp->starved) && !timer_armed(&tcp->starved_timer))
 		timer_arm(stack->timers, &tcp->starved_timer, stack_now(stack) + STARVED_RETRY_NS);
 	return served;

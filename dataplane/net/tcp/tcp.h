@@ -25,6 +25,8 @@ struct tcp {
 	struct list starved; /* writers that found no pool, in the order of their turns */
 	const struct tcp_connection *served; /* the starved writer whose turn it is */
 	struct timer starved_timer;
+	uint64_t review_ns; /* when hoarders are next looked for; 0 while no writer is starved */
+	bool reviewed;	    /* since writers began to starve, so `owed_bytes` is current */
 
 	uint32_t send_spans; /* what each direction holds of the pool */
 	uint32_t receive_chunks;

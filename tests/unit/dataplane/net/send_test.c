@@ -243,6 +243,41 @@ static void test_a_link_that_comes_back_resumes_at_once(void **state UNUSED)
 	assert_int_equal(ms_until_output(), 2 * RTO_MS);
 }
 
+/* A writer starves, while another connection's peer takes `step` bytes a second for 12 s. */
+static void starve_behind_a_peer_that_takes(uint32_t step)
+{
+	struct byte_queue hog = {0};
+
+	script.setup.chunk_count = 16;
+	script_accept(0);
+	script_accept(0);
+	assert_int_equal(app_write(10 * MSS), 10 * MSS);
+	while (byte_queue_append(&hog, &script.host.pool, "12345678", 8) > 0)
+		continue;
+	assert_int_equal(host_write_copy(script.applications[0].stream, 0, 1), 0);
+	for (uint32_t second = 1; second <= 12; second++) {
+		assert_true(second > 10 || script.application->error == 0);
+		wait_ms(1000);
+		SEND(ACK, 1, 1 + second * step);
+	}
+	byte_queue_clear(&hog, &script.host.pool);
+}
+
+static void test_a_peer_that_trickles_acks_is_reset_once_others_starve(void **state UNUSED)
+{
+	starve_behind_a_peer_that_takes(1);
+	assert_int_equal(script.applications[1].error, -ETIMEDOUT);
+	assert_int_equal(script.applications[0].error, 0);
+	assert_int_equal(script.applications[0].writable, 1);
+}
+
+static void test_a_slow_peer_that_drains_its_queue_is_kept(void **state UNUSED)
+{
+	starve_behind_a_peer_that_takes(300);
+	assert_int_equal(script.applications[1].error, 0);
+	assert_int_equal(script.applications[0].writable, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -261,6 +296,8 @@ int main(void)
 		SCRIPT(test_forged_icmp_errors_do_little),
 		SCRIPT(test_an_icmp_error_ends_an_attempt_to_connect),
 		SCRIPT(test_a_link_that_comes_back_resumes_at_once),
+		SCRIPT(test_a_peer_that_trickles_acks_is_reset_once_others_starve),
+		SCRIPT(test_a_slow_peer_that_drains_its_queue_is_kept),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
