@@ -37,6 +37,7 @@ enum tcp_deadline {
 	DEADLINE_KEEPALIVE,
 	DEADLINE_ACK,
 	DEADLINE_PATH_MTU,
+	DEADLINE_ISLANDS, /* of received bytes beyond a gap */
 	DEADLINE_COUNT,
 };
 

@@ -1,6 +1,7 @@
 #include "dataplane/net/tcp/deadline.h"
 
 #include "dataplane/net/tcp/path.h"
+#include "dataplane/net/tcp/receive.h"
 #include "dataplane/net/tcp/recovery.h"
 #include "dataplane/net/tcp/share.h"
 
@@ -123,6 +124,7 @@ static void (*const on_deadline[DEADLINE_COUNT])(struct tcp_connection *connecti
 	[DEADLINE_KEEPALIVE] = keepalive_due,
 	[DEADLINE_ACK] = ack_due,
 	[DEADLINE_PATH_MTU] = path_reset_mss,
+	[DEADLINE_ISLANDS] = tcp_receive_drop_islands,
 };
 
 static void fire(struct timer *timer)

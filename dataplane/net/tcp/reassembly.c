@@ -188,3 +188,14 @@ uint32_t reassembly_join(struct reassembly *reassembly, uint32_t next)
 {
 	return absorb(reassembly, (struct tcp_range){reassembly->base, next}).end;
 }
+
+void reassembly_drop_islands(struct reassembly *reassembly, uint32_t next)
+{
+	reassembly->island_count = 0;
+	for (uint32_t i = 0; i < reassembly->slot_count; i++) {
+		uint32_t start = reassembly->base + i * chunk_size(reassembly);
+
+		if (!before(start, next))
+			empty_slot(reassembly, slot_of(reassembly, start));
+	}
+}

@@ -45,3 +45,6 @@ bool reassembly_holds_beyond(const struct reassembly *reassembly, uint32_t seque
 
 /* Removes the islands that in-order data up to `next` has reached. Returns its new end. */
 uint32_t reassembly_join(struct reassembly *reassembly, uint32_t next);
+
+/* Removes every island, and gives back the chunks that hold nothing before `next`. */
+void reassembly_drop_islands(struct reassembly *reassembly, uint32_t next);

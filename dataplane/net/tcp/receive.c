@@ -10,6 +10,7 @@
 #define QUICK_ACKS 16	       /* at the start and after a loss, while the peer's window is small */
 #define QUICK_ACKS_FOR_NAGLE 512
 #define MIN_WINDOW_SEGMENTS 4
+#define ISLAND_LIFE_NS (10 * NS_PER_S) /* while the gap before them does not shrink */
 
 uint8_t tcp_receive_window_shift(const struct net_stack *stack)
 {
@@ -117,6 +118,24 @@ void tcp_receive_discard(struct tcp_connection *connection)
 	if (connection->receiver.reassembly)
 		reassembly_destroy(connection->receiver.reassembly);
 	connection->receiver.reassembly = NULL;
+}
+
+void tcp_receive_drop_islands(struct tcp_connection *connection)
+{
+	struct tcp_receiver *receiver = &connection->receiver;
+
+	if (receiver->read == receiver->next)
+		tcp_receive_discard(connection);
+	else
+		reassembly_drop_islands(receiver->reassembly, receiver->next);
+}
+
+static void time_islands(struct tcp_connection *connection, bool advanced)
+{
+	if (!has_islands(&connection->receiver))
+		deadline_clear(connection, DEADLINE_ISLANDS);
+	else if (advanced || !deadline_is_set(connection, DEADLINE_ISLANDS))
+		deadline_set(connection, DEADLINE_ISLANDS, ISLAND_LIFE_NS);
 }
 
 /* Returns how many bytes are done with. Those of a stream that was closed are dropped. */
@@ -330,6 +349,8 @@ static void take_data(struct tcp_connection *connection, const struct tcp_segmen
 	connection->stack->counters.bytes_received += receiver->next - first;
 	if (connection->state == STATE_CLOSED)
 		return;
+	if (unlikely(had_gap || receiver->reassembly))
+		time_islands(connection, receiver->next != first);
 	if (after(start, first))
 		acknowledge_gap(connection);
 	else if (had_gap)

@@ -33,3 +33,6 @@ uint16_t tcp_receive_window(struct tcp_connection *connection);
 /* Whether an ACK has SACK blocks to carry, or must count as a duplicate. Data can do neither. */
 bool tcp_receive_needs_bare_ack(const struct tcp_connection *connection);
 void tcp_receive_add_sacks(const struct tcp_connection *connection, struct tcp_header *header);
+
+/* Forgets what is held beyond a gap. The peer keeps it until it is acknowledged (RFC 2018, 8). */
+void tcp_receive_drop_islands(struct tcp_connection *connection);

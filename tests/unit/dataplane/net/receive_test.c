@@ -246,6 +246,38 @@ static void test_out_of_order_bytes_leave_room_for_those_in_order(void **state U
 	EXPECT(ACK, 1, 4001);
 }
 
+static void test_bytes_beyond_a_gap_that_stays_open_are_dropped(void **state UNUSED)
+{
+	script_accept(WITH_SACK);
+	SEND(ACK, 3, 1, MSS);
+	wait_ms(9000);
+	SEND(ACK, 1, 1, 1);
+	wait_ms(9000);
+	SEND(ACK, 3, 1, MSS);
+	assert_int_not_equal(host_chunks_used(&script.host), 0);
+	wait_ms(1100);
+	assert_int_equal(host_chunks_used(&script.host), 0);
+	discard_output();
+	SEND(ACK, 2, 1, 1);
+	EXPECT(ACK, 1, 3);
+}
+
+static void test_acknowledged_bytes_outlast_those_beyond_a_gap(void **state UNUSED)
+{
+	script_accept(WITH_SACK);
+	script.application->appetite = 0;
+	SEND(ACK, 1, 1, 2000);
+
+	uint32_t chunks = host_chunks_used(&script.host);
+	SEND(ACK, 2002, 1, 100);
+	SEND(ACK, 20000, 1, 100);
+	wait_ms(10100);
+	assert_int_equal(host_chunks_used(&script.host), chunks);
+	app_resume(UINT64_MAX);
+	wait_ms(1);
+	assert_int_equal(script.application->received, 2000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -265,6 +297,8 @@ int main(void)
 		SCRIPT(test_a_shut_window_still_takes_acks_and_the_end_waits_for_the_reader),
 		SCRIPT(test_a_dry_pool_shuts_the_window_and_loses_nothing_acknowledged),
 		SCRIPT(test_out_of_order_bytes_leave_room_for_those_in_order),
+		SCRIPT(test_bytes_beyond_a_gap_that_stays_open_are_dropped),
+		SCRIPT(test_acknowledged_bytes_outlast_those_beyond_a_gap),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
