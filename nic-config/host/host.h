@@ -19,6 +19,8 @@ struct host {
 	bool (*is_held)(struct host *host, const char *path);
 	int (*list_attachments)(struct host *host, struct attachments *attachments,
 				struct error *error);
+	/* In this network namespace, which need not be the one that sysfs shows. 0 if absent. */
+	unsigned (*interface_index)(const char *name);
 };
 
 struct host host_local(void);

@@ -60,5 +60,6 @@ struct host host_local(void)
 			     .store = store,
 			     .load_module = load_module,
 			     .is_held = is_held,
-			     .list_attachments = list_attachments};
+			     .list_attachments = list_attachments,
+			     .interface_index = if_nametoindex};
 }

@@ -52,17 +52,28 @@ struct host_text usage_of_interface(const struct host *host, const struct attach
 	return search_upwards(host, attachments, interface, interface, 0);
 }
 
+/* sysfs shows the namespace of whoever mounted it, and the addresses that we know are ours. */
+static bool is_elsewhere(const struct host *host, const char *path)
+{
+	long index = host_number(host, "%s/ifindex", path + strlen(host->root));
+
+	return index > 0 && index != host->interface_index(basename(path));
+}
+
 struct host_text usage_of_device(const struct host *host, const struct attachments *attachments,
 				 const struct pci_device *device)
 {
 	glob_t interfaces = pci_interfaces(host, device);
+	bool unseen = interfaces.gl_pathc == 0 && pci_made_interface(host, device);
 	struct host_text reason = {""};
 
-	for (size_t i = 0; i < interfaces.gl_pathc && !*reason.text; i++)
+	for (size_t i = 0; i < interfaces.gl_pathc && !*reason.text; i++) {
+		unseen |= is_elsewhere(host, interfaces.gl_pathv[i]);
 		reason = usage_of_interface(host, attachments, basename(interfaces.gl_pathv[i]));
+	}
 
 	/* What cannot be seen from here is not taken to be idle. */
-	if (interfaces.gl_pathc == 0 && pci_made_interface(host, device))
+	if (unseen)
 		reason = (struct host_text){"its interface is in another network namespace"};
 	if (strstr(device->driver.text, "uio"))
 		reason = (struct host_text){"another program may be driving it through UIO"};

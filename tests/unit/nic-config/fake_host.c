@@ -214,6 +214,11 @@ static int list_attachments(struct host *host, struct attachments *attachments,
 	return 0;
 }
 
+static unsigned interface_index(const char *name UNUSED)
+{
+	return FAKE_INTERFACE_INDEX;
+}
+
 void fake_attach(struct fake_host *fake, struct attachment attachment)
 {
 	attachments_add(&fake->attachments, &attachment);
@@ -262,7 +267,8 @@ int fake_host_set_up(void **state)
 
 	snprintf(fake->root, sizeof(fake->root), "/tmp/millrace-host-XXXXXX");
 	assert_non_null(mkdtemp(fake->root));
-	fake->host = (struct host){fake->root, store, load_module, is_held, list_attachments};
+	fake->host = (struct host){fake->root,	     store,	     load_module, is_held,
+				   list_attachments, interface_index};
 	fake->page_limit = LONG_MAX;
 	fake->report = open_memstream(&fake->report_text, &fake->report_size);
 	add_cores_and_memory(fake);

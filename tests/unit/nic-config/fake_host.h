@@ -19,6 +19,8 @@
 #define VIRTIO "0000:00:04.0" /* eth5, no node and no IOMMU */
 #define DISK "0000:5e:00.0"
 
+#define FAKE_INTERFACE_INDEX 4 /* of any name, in the namespace of the process */
+
 struct fake_host {
 	struct host host;
 	char root[64];

@@ -176,6 +176,12 @@ static void test_use_through_other_interfaces(void **state)
 	fake_put(fake, "", "/sys/class/net/eth2/upper_ovs-system");
 	expect_refusal(fake, USUAL(ICE_0), "eth2 is a port of Open vSwitch");
 	fake_remove(fake, PCI_DEVICES "/" ICE_0 "/net/eth2");
+	fake_put(fake, "4", PCI_DEVICES "/" ICE_0 "/net/eth2/ifindex");
+	expect_refusal(fake, USUAL(ICE_0), "eth2 is a port of Open vSwitch");
+	fake_remove(fake, "/sys/class/net/eth2");
+	fake_put(fake, "5", PCI_DEVICES "/" ICE_0 "/net/eth2/ifindex");
+	expect_refusal(fake, USUAL(ICE_0), "its interface is in another network namespace");
+	fake_remove(fake, PCI_DEVICES "/" ICE_0 "/net/eth2");
 	expect_refusal(fake, USUAL(ICE_0), "its interface is in another network namespace");
 	fake_set_driver(fake, ICE_0, "igb_uio");
 	expect_refusal(fake, USUAL(ICE_0), "through UIO");
