@@ -3,7 +3,7 @@ nic_config_libraries = [base_dep, dependency('inih'), dependency('libmnl')]
 nic_config_dep = declare_dependency(
   dependencies: nic_config_libraries,
   link_with: static_library('nic_config',
-    'core_list.c', 'hugepages.c', 'inventory.c', 'nic_file.c', 'profile.c',
+    'core_list.c', 'hugepages.c', 'inventory.c', 'nic_file.c', 'profile.c', 'takeover.c',
     'file/agreement.c', 'file/ini_reader.c', 'file/keys.c', 'file/load.c', 'file/values.c',
     'host/attachments.c', 'host/host.c', 'host/local.c', 'host/pci.c', 'host/record.c',
     'host/topology.c', 'host/usage.c',

@@ -5,6 +5,7 @@
 #include "dataplane/port/device/rss.h"
 #include "dataplane/port/queue/queue.h"
 #include "dataplane/port/runtime/dpdk_log.h"
+#include "nic-config/takeover.h"
 
 #define DEFAULT_DESCRIPTORS 1024
 /* Drivers round a receive buffer down to this, and want room for two tags and the CRC. */
@@ -19,6 +20,16 @@ static void describe_devices(struct port *port)
 		at = stpcpy(at, device == port->devices ? "" : ",");
 		at = stpcpy(stpcpy(at, device->kind->prefix), device->config->name);
 	}
+}
+
+static int check_takeover(struct device *device, struct error *error)
+{
+	struct host host = host_local();
+	struct error cause;
+	int result = nic_check_takeover(&host, device->port->config, device->config, &cause);
+
+	return result < 0 ? port_fail(device->port, NIC_KEY_DEVICE, error, result, "%s", cause.text)
+			  : 0;
 }
 
 int port_plan(struct port *port, struct error *error)
@@ -38,6 +49,8 @@ int port_plan(struct port *port, struct error *error)
 		device->port = port;
 
 		int result = device_check_devargs(device, error);
+		if (result == 0)
+			result = check_takeover(device, error);
 		if (result == 0 && device->kind->plan)
 			result = device->kind->plan(device, error);
 		if (result < 0)

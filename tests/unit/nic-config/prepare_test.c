@@ -7,6 +7,7 @@
 #include "nic-config/host/pci.h"
 #include "nic-config/host/record.h"
 #include "nic-config/host/topology.h"
+#include "nic-config/takeover.h"
 #include "tests/unit/nic-config/fake_host.h"
 #include "tests/unit/unit.h"
 
@@ -354,6 +355,32 @@ static void test_one_run_at_a_time(void **state)
 	assert_int_equal(prepare(fake, USUAL(ICE_0)), 0);
 }
 
+static int take_over(struct fake_host *fake, const char *device)
+{
+	const struct nic_port *port = &fake->file.ports[0];
+	char text[256];
+
+	snprintf(text, sizeof(text), "[port a]\naddress = 192.0.2.2/24\ndevice = %s\n", device);
+	fake_use_file(fake, text);
+	return nic_check_takeover(&fake->host, port, &port->devices[0], &fake->error);
+}
+
+static void test_serving_does_not_take_an_interface_that_the_host_uses(void **state)
+{
+	struct fake_host *fake = *state;
+
+	assert_int_equal(take_over(fake, MLX5), 0);
+	assert_int_equal(take_over(fake, "af_xdp:eth4"), 0);
+	fake_attach(fake, (struct attachment){"eth4", false, "198.51.100.9", 24});
+	assert_int_equal(take_over(fake, MLX5), -EBUSY);
+	assert_int_equal(take_over(fake, "af_xdp:eth4"), -EBUSY);
+	expect_text(fake->error.text, "eth4 has the address 198.51.100.9/24; choose another");
+	assert_int_equal(take_over(fake, "af_xdp:eth4\ndevargs = start_queue=2"), 0);
+	assert_int_equal(take_over(fake, "af_packet:eth4"), 0);
+	fake_set_driver(fake, ICE_0, "igb_uio");
+	assert_int_equal(take_over(fake, ICE_0), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -376,6 +403,7 @@ int main(void)
 		fake_host_test(test_release_of_what_another_tool_bound),
 		fake_host_test(test_a_record_from_another_release),
 		fake_host_test(test_one_run_at_a_time),
+		fake_host_test(test_serving_does_not_take_an_interface_that_the_host_uses),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
