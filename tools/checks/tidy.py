@@ -1,6 +1,7 @@
 """Runs clang-tidy side by side, and skips a file that was clean with the same inputs before."""
 
 import json
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +15,15 @@ from tools.setup import debian
 from tools.setup.cache import digest
 
 CLEAN_STAMPS = CACHE / "clang-tidy"
+
+# The analyzer's own limit on the paths through one function takes five times as long.
+QUICK_ANALYSIS = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=15000")
+
+
+def _command(source: str) -> list[str]:
+    limits = () if os.environ.get("MILLRACE_LONG") else QUICK_ANALYSIS
+    extra = [f"--extra-arg={argument}" for argument in limits]
+    return ["clang-tidy", "--quiet", "-p", PLAIN.name, *extra, source]
 
 
 def _compile_commands() -> dict[str, str]:
@@ -40,10 +50,11 @@ def tidy_problems(sources: Sequence[str]) -> str:
         folders = (ROOT / folder for folder in Path(source).parents)
         configs = [path for folder in folders if (path := folder / ".clang-tidy").exists()]
         inputs = inputs_of(ROOT / source, [ROOT, PLAIN.folder])
-        stamp = CLEAN_STAMPS / digest([system, commands.get(source, source), *configs, *inputs])
+        settings = [system, commands.get(source, source), *_command(source)]
+        stamp = CLEAN_STAMPS / digest([*settings, *configs, *inputs])
         if stamp.exists():
             return ""
-        problems = problems_of(attempt(["clang-tidy", "--quiet", "-p", PLAIN.folder, source]))
+        problems = problems_of(attempt(_command(source)))
         if not problems:
             stamp.touch()
         return problems
