@@ -54,7 +54,7 @@ struct control_options {
 };
 
 /* Opens the metadata log and the admin socket. No callback runs before control_run. */
-int control_create(struct control **control, const struct control_options *options,
+int control_create(struct control **created, const struct control_options *options,
 		   struct error *error) MUST_USE;
 
 /* Returns after control_stop, once every call is done and the log is closed. */

@@ -44,7 +44,7 @@ void admin_refuse(struct admin_request *request, const char *format, ...) PRINTF
 json_t *admin_text(const char *text);
 
 /* Replaces a socket that nobody listens on, and refuses one that is in use. */
-int admin_open(struct admin **admin, struct uv_loop_s *loop, const char *path,
+int admin_open(struct admin **opened, struct uv_loop_s *loop, const char *path,
 	       struct error *error) MUST_USE;
 
 /* Removes the socket and drops its clients. Destroy it once the loop has run out. */

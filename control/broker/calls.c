@@ -133,6 +133,7 @@ void calls_submit(struct calls *calls, struct control_call *call, bool from_brok
 
 static struct pending *first_of(const struct list *list)
 {
+	ASSERT(list->head.next);
 	return list_empty(list) ? NULL : CONTAINER_OF(list_first(list), struct pending, link);
 }
 

@@ -156,7 +156,7 @@ static void add_to_query(struct reports *reports, const struct topic_image *topi
 {
 	struct log_query *query = &reports->query;
 
-	if (!(query->count & (query->count - 1))) {
+	if (!reports->query_epochs || !(query->count & (query->count - 1))) {
 		query->items =
 			must_resize(query->items, 2 * query->count + 1, sizeof(*query->items));
 		reports->query_epochs =

@@ -37,7 +37,7 @@ struct quorum_options {
 
 /* May restore and apply before it returns. If it fails, it runs the loop to close what it opened.
  */
-int quorum_open(struct quorum **quorum, const struct quorum_options *options,
+int quorum_open(struct quorum **opened, const struct quorum_options *options,
 		struct error *error) MUST_USE;
 
 /* Runs the loop until the log is closed, so it is not for a callback. */

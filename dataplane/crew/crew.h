@@ -26,7 +26,7 @@ struct crew_options {
  * Starts the threads, and waits until each has its resources. After a failure the process must
  * exit: ports stop only as a whole, so the shards that did start cannot be unwound.
  */
-int crew_start(struct crew **crew, const struct crew_options *options,
+int crew_start(struct crew **made, const struct crew_options *options,
 	       struct error *error) MUST_USE;
 
 /* Once the broker is registered: opens its logs, and listens. `error` is NULL on success. */

@@ -168,7 +168,7 @@ size_t slices_sort_unique(struct slice *slices, size_t count);
 /* Unlike slice_equal, tells null from empty. */
 static inline bool slice_same(struct slice a, struct slice b)
 {
-	return !a.data == !b.data && slice_equal(a, b);
+	return a.data && b.data ? slice_equal(a, b) : a.data == b.data;
 }
 
 static inline uint64_t slice_hash(struct slice bytes)

@@ -149,7 +149,7 @@ int files_rebuild_index(struct task *task, struct log_files *files, uint32_t ind
 	segment->summarized = false;
 
 	int result = files_ledger_at(task, files, index, &ledger);
-	if (result < 0)
+	if (result != 0)
 		return result;
 	result = files_advance(task, files, index, ledger, INT64_MAX, POSITION_UNKNOWN);
 	ledger->active.summary.size = segment->size;

@@ -93,7 +93,7 @@ int ledger_decode(struct slice bytes, struct ledger **ledger, uint8_t *partial)
 	producers_decode(&made->producers, &reader);
 
 	struct slice last = read_raw(&reader, ledger_partial_size(made));
-	if (!reader_ok(&reader) || !is_consistent(made)) {
+	if (!last.data || !reader_ok(&reader) || !is_consistent(made)) {
 		ledger_destroy(made);
 		return -EBADMSG;
 	}

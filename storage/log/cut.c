@@ -110,7 +110,7 @@ static int make_cut(struct task *task, struct log *log, struct cut cut)
 
 	if (result == 0)
 		result = files_read_partial(task, &log->files, ledger, partial);
-	if (result < 0) {
+	if (result != 0) {
 		ledger_destroy(ledger);
 		return result;
 	}

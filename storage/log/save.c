@@ -145,7 +145,7 @@ int log_roll(struct task *task, struct log *log)
 		if (result == 0)
 			result = ledger_seal(task, files->ledger, path.text,
 					     log->store->clock->wall_ms, &sealed);
-		if (result < 0)
+		if (result != 0)
 			return result;
 		begin_segment(log, &sealed);
 	}

@@ -70,10 +70,16 @@ static bool has_follower(const struct leadership *leadership, int32_t id)
 
 static void match_replicas(struct leadership *leadership, struct broker_ids replicas)
 {
-	list_for_each(link, &leadership->followers) {
+	struct list before;
+
+	list_init(&before);
+	list_move_all(&before, &leadership->followers);
+	for (struct link *link; (link = list_pop(&before));) {
 		struct progress *progress = CONTAINER_OF(link, struct progress, of_leadership);
 
-		if (!broker_ids_contain(replicas, progress->id))
+		if (broker_ids_contain(replicas, progress->id))
+			list_append(&leadership->followers, link);
+		else
 			remove_follower(progress);
 	}
 	for (size_t i = 0; i < replicas.count; i++)

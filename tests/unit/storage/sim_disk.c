@@ -44,6 +44,7 @@ static struct place resolve(const struct sim_disk *disk, const char *path)
 {
 	struct place place = {.node = disk->state->root, .top = disk->state->root};
 
+	ASSERT(path);
 	for (size_t length; path += strspn(path, "/"), (length = strcspn(path, "/"));
 	     path += length) {
 		place.folder = place.node && place.node->is_folder ? place.node : NULL;
