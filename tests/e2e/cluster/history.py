@@ -6,7 +6,14 @@ import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 
 from tools.process import wait_until
 
@@ -106,6 +113,12 @@ class Traffic:
         self._latest[name, message.partition()] = number
 
     def _produce(self, name):
+        try:
+            self._produce_until_stopped(name)
+        except KafkaException as error:
+            self.history.failures.append(error)
+
+    def _produce_until_stopped(self, name):
         timeouts = {"request.timeout.ms": 1000, "message.timeout.ms": 0, "linger.ms": 2}
         producer = Producer({**self._settings, **timeouts, "enable.idempotence": True})
         while not self._stopping.is_set() and not self.history.failures:

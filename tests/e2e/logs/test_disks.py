@@ -46,6 +46,14 @@ class Disk:
     def unmount(self):
         subprocess.run(["umount", "--lazy", self.path], check=False, capture_output=True)
 
+    def replace_with_copy(self):
+        """Another mount namespace may keep the failed file system alive, and with it the image."""
+        self.unmount()
+        copy = self.image.with_name("copy")
+        subprocess.run(["cp", "--sparse=always", self.image, copy], check=True)
+        self.image = copy
+        self.mount()
+
     def fail(self):
         """All further I/O fails, and whatever was not synced is lost."""
         descriptor = os.open(self.path, os.O_RDONLY)
@@ -162,8 +170,7 @@ def test_a_failed_disk_takes_only_its_own_partitions(new_disk, new_broker):
 
     # The disk comes back with what was synced, as after a cut of its power.
     broker.stop()
-    bad.unmount()
-    bad.mount()
+    bad.replace_with_copy()
     client = broker.start().connect()
     client.await_leadership(topic, count)
     for index, values in acknowledged.items():
