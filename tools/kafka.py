@@ -8,16 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
 from tools.config_files import Settings, write_properties
+from tools.jvm import JvmServer, frugal_options
 from tools.netns import Namespace, inside
 from tools.node import Node
-from tools.process import Server, free_ports, pinned, run
+from tools.process import free_ports, run
 from tools.setup.java import jdk_tool, kafka_classpath
 
-# For a JVM whose speed does not matter: it starts sooner and burns less CPU.
-FRUGAL_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g")
+FRUGAL_JVM = frugal_options("1g")
 
 
 def java_command(
@@ -48,31 +47,17 @@ def _new_cluster_id() -> str:
 
 
 @dataclass
-class Kafka(Node):
+class Kafka(JvmServer, Node):
     """One node that is both broker and controller. All its files are in `folder`."""
 
-    folder: Path
-    settings: Settings = field(default_factory=dict)
     jvm_options: Sequence[str] = FRUGAL_JVM
-    cores: str | None = None
-    namespace: Namespace | None = None
-    host: str = "127.0.0.1"
-    port: int = field(default_factory=lambda: free_ports(1)[0])
     controller_port: int = field(default_factory=lambda: free_ports(1)[0])
     node_id: int = 1
     cluster_id: str = field(default_factory=_new_cluster_id)
-    server: Server = field(init=False, repr=False)
 
     @property
     def voter(self) -> str:
         return f"{self.node_id}@{self.host}:{self.controller_port}"
-
-    def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
 
     def format(self) -> None:
         """Writes the settings, and formats the data folder unless that has been done."""
@@ -86,26 +71,12 @@ class Kafka(Node):
         """Starts it without waiting, since a node is not ready until most voters are up."""
         self.format()
         command = [*java_command("kafka.Kafka", self.jvm_options), str(self.settings_path)]
-        self.server = Server(
-            "Kafka",
-            [*inside(self.namespace), *pinned(self.cores), *command],
-            self.folder / "kafka.log",
-        )
-
-    def wait_ready(self) -> None:
-        self.server.wait_ready(self._listening, timeout=300)
-
-    def start(self) -> None:
-        self.launch()
-        self.wait_ready()
+        self._spawn("Kafka", command, "kafka.log")
 
     def stop(self) -> int:
         return self.server.stop()
 
-    def kill(self) -> None:
-        self.server.kill()
-
-    def _listening(self) -> bool:
+    def _is_ready(self) -> bool:
         # Kafka opens a client port only after the controller has unfenced the broker.
         with self.namespace.entered() if self.namespace else nullcontext(), socket.socket() as peer:
             return peer.connect_ex((self.host, self.port)) == 0

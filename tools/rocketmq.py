@@ -4,21 +4,19 @@ Run them in a network namespace, since a broker's replication port binds every i
 always given a name server's address, without which it would ask a host on the internet for one.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
 from tools.config_files import Settings, write_properties
-from tools.netns import Namespace, inside
-from tools.process import Server, attempt, free_ports, pinned
+from tools.jvm import JvmServer, frugal_options
+from tools.process import attempt
 from tools.project import ToolError
 from tools.setup import rocketmq
 from tools.setup.java import jdk_tool
 
 PACKAGE = "org.apache.rocketmq"
-SMALL_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m")
+SMALL_JVM = frugal_options("256m")
 
 
 def java_command(
@@ -50,37 +48,15 @@ def mqadmin(home: Path, name_server: str, *arguments: str) -> str:
 
 
 @dataclass
-class _Program(ABC):
-    folder: Path
-    settings: Settings = field(default_factory=dict)
+class _Program(JvmServer):
     jvm_options: Sequence[str] = SMALL_JVM
-    cores: str | None = None
-    namespace: Namespace | None = None
-    host: str = "127.0.0.1"
-    port: int = field(default_factory=lambda: free_ports(1)[0])
-    server: Server = field(init=False, repr=False)
 
     @property
     def address(self) -> str:
         return f"{self.host}:{self.port}"
 
-    def __enter__(self) -> Self:
-        self.launch()
-        self.wait_ready()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
-
-    @abstractmethod
-    def launch(self) -> None:
-        """Starts it without waiting."""
-
-    def wait_ready(self) -> None:
-        self.server.wait_ready(lambda: "boot success" in self.server.log(), timeout=300)
-
-    def kill(self) -> None:
-        self.server.kill()
+    def _is_ready(self) -> bool:
+        return "boot success" in self.server.log()
 
     def _launch(self, main_class: str, name_server: str, settings: Settings) -> None:
         path = self.folder / "rocketmq.properties"
@@ -88,8 +64,7 @@ class _Program(ABC):
         listener = {"bindAddress": self.host, "listenPort": self.port}
         write_properties(path, {**listener, **settings, **self.settings})
         java = java_command(f"{PACKAGE}.{main_class}", self.folder, name_server, self.jvm_options)
-        command = [*inside(self.namespace), *pinned(self.cores), *java, "-c", str(path)]
-        self.server = Server(main_class, command, self.folder / "rocketmq.log")
+        self._spawn(main_class, [*java, "-c", str(path)], "rocketmq.log")
 
 
 class NameServer(_Program):

@@ -36,25 +36,16 @@ def secured_options():
     return {}
 
 
-@pytest.fixture(scope="module")
-def secured_clusters():
-    clusters = {}
-    yield clusters
-    with ExitStack() as cleanup:
-        for cluster in clusters.values():
-            cleanup.callback(cluster.dispose)
-
-
 @pytest.fixture
-def secured(request, layout, binary, authority, secured_clusters, secured_options):
+def secured(request, layout, binary, authority, shared_brokers, secured_options):
     """A running SecuredCluster, which the module's tests share."""
     if obstacle := netns.namespace_obstacle():
         pytest.skip(obstacle)
     options = {"protocols": ("SSL", "SASL_PLAINTEXT", "SASL_SSL"), **secured_options}
     key = (layout, repr(options))
-    if key not in secured_clusters:
-        secured_clusters[key] = SecuredCluster(layout, binary, authority, **options)
-    cluster = secured_clusters[key]
+    if key not in shared_brokers:
+        shared_brokers[key] = SecuredCluster(layout, binary, authority, **options)
+    cluster = shared_brokers[key]
     request.node.stash.setdefault(BROKERS_USED, []).extend(cluster.members.values())
     yield cluster.start()
     for member in cluster.members.values():
