@@ -1,10 +1,11 @@
-# Prometheus alert rules for Millrace. The first expects the scrape job to be named "millrace".
-# The thresholds are starting points. alerts_test.yml has a case for each rule.
+# Prometheus alert rules for Millrace. The first expects each cluster's scrape job to have a name
+# that begins with "millrace". The thresholds are starting points. alerts_test.yml has a case for
+# each rule.
 groups:
   - name: millrace
     rules:
       - alert: MillraceDown
-        expr: up{job="millrace"} == 0
+        expr: up{job=~"millrace.*"} == 0
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -5,15 +5,17 @@ evaluation_interval: 1m
 tests:
   - interval: 1m
     input_series:
-      - series: 'up{job="millrace",instance="a"}'
+      - series: 'up{job="millrace-east",instance="a"}'
         values: 0x40
       - series: 'up{job="millrace",instance="b"}'
         values: 1x40
+      - series: 'up{job="other",instance="b"}'
+        values: 0x40
     alert_rule_test:
       - alertname: MillraceDown
         eval_time: 30m
         exp_alerts:
-          - exp_labels: {instance: a, job: millrace, severity: critical}
+          - exp_labels: {instance: a, job: millrace-east, severity: critical}
             exp_annotations: {summary: "a does not answer scrapes"}
 
   - interval: 1m
