@@ -67,7 +67,7 @@ json_t *cell_share(double part, double whole)
 	return whole > 0 ? json_sprintf("%.0f%%", 100 * part / whole) : json_null();
 }
 
-json_t *cell_duration(double us)
+static json_t *cell_duration(double us)
 {
 	static const char *const units[] = {" us", " ms", " s", NULL};
 

@@ -19,7 +19,6 @@ json_t *figure_row(json_t *rows, json_t *like, const char *key);
 json_t *cell_count(double count);
 json_t *cell_bytes(double bytes);
 json_t *cell_share(double part, double whole);
-json_t *cell_duration(double us);
 
 /* The bound of the bucket that this share of a histogram's growth is below. */
 json_t *cell_quantile(json_t *now, json_t *before, double share);

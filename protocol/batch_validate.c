@@ -59,8 +59,9 @@ static enum kafka_error check_surplus(struct slice surplus, struct slice *messag
 		      "A partition may have only one batch in a request");
 }
 
-enum kafka_error batch_check_framing(struct slice records, int16_t produce_version,
-				     struct slice *message)
+/* One whole batch of magic 2, in a codec that this version of Produce allows. */
+static enum kafka_error check_framing(struct slice records, int16_t produce_version,
+				      struct slice *message)
 {
 	size_t size;
 	enum kafka_error code = measure(records, &size, message);
@@ -379,7 +380,7 @@ int batch_validate(struct slice records, const struct batch_rules *rules,
 	IN_STAGE(STAGE_VALIDATE);
 	*verdict = (struct batch_verdict){.log_append_time_ms = NO_TIMESTAMP};
 
-	int result = batch_check_framing(records, origin->produce_version, &verdict->message);
+	int result = check_framing(records, origin->produce_version, &verdict->message);
 	if (result)
 		return result;
 

@@ -59,10 +59,3 @@ struct batch_origin {
  */
 int batch_validate(struct slice records, const struct batch_rules *rules,
 		   const struct batch_origin *origin, struct batch_verdict *verdict) MUST_USE;
-
-/*
- * The part that needs no topic: one whole batch of magic 2, in a codec that this version of Produce
- * allows. Kafka checks it even on a broker that does not lead. batch_validate includes it.
- */
-enum kafka_error batch_check_framing(struct slice records, int16_t produce_version,
-				     struct slice *message) MUST_USE;

@@ -1,7 +1,5 @@
 #include "protocol/codec.h"
 
-#include <strings.h>
-
 #include "protocol/compression/format.h"
 
 static const char *const names[CODEC_COUNT] = {"none", "gzip", "snappy", "lz4", "zstd"};
@@ -32,15 +30,4 @@ void codecs_trim(struct codecs *codecs)
 const char *codec_name(enum codec codec)
 {
 	return codec < CODEC_COUNT ? names[codec] : "unknown";
-}
-
-bool codec_parse(const char *name, enum codec *codec)
-{
-	for (enum codec candidate = CODEC_NONE; candidate < CODEC_COUNT; candidate++) {
-		if (strcasecmp(name, names[candidate]) == 0) {
-			*codec = candidate;
-			return true;
-		}
-	}
-	return false;
 }

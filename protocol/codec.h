@@ -46,4 +46,3 @@ void codecs_trim(struct codecs *codecs);
 
 /* "none", "gzip", "snappy", "lz4", "zstd", or "unknown". */
 const char *codec_name(enum codec codec);
-bool codec_parse(const char *name, enum codec *codec) MUST_USE;

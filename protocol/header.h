@@ -36,13 +36,6 @@ bool request_header_decode(struct request_header *header, struct reader *reader)
 size_t request_header_size(const struct request_header *header);
 void request_header_encode(const struct request_header *header, struct writer *writer);
 
-/* The same, in a given header version: for APIs that are not in the table. */
-bool request_header_decode_as(struct request_header *header, struct reader *reader,
-			      int header_version) MUST_USE;
-size_t request_header_size_as(const struct request_header *header, int header_version);
-void request_header_encode_as(const struct request_header *header, struct writer *writer,
-			      int header_version);
-
 static inline size_t response_header_size(int header_version)
 {
 	return header_version >= 1 ? 5 : 4;

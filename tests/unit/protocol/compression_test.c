@@ -268,11 +268,7 @@ static void test_the_highest_levels_fit_a_modest_heap(void **state)
 
 static void test_names(void **state UNUSED)
 {
-	enum codec codec;
-
-	assert_true(codec_parse("LZ4", &codec));
-	assert_string_equal(codec_name(codec), "lz4");
-	assert_false(codec_parse("lz", &codec));
+	assert_string_equal(codec_name(CODEC_LZ4), "lz4");
 	assert_string_equal(codec_name(CODEC_COUNT), "unknown");
 }
 

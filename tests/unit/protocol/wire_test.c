@@ -236,15 +236,6 @@ static void test_request_headers(void **state UNUSED)
 	check_request_header(SLICE("\0\x12\0\x63\0\0\0\7\xff\xff\0"), API_API_VERSIONS,
 			     (struct slice){0});
 	check_request_header(SLICE("\xff\xff\0\x09\0\0\0\7\0\0"), -1, SLICE(""));
-
-	struct request_header header;
-	struct slice oldest = SLICE("\0\7\0\0\0\0\0\7");
-	struct reader reader = reading(oldest);
-	assert_true(request_header_decode_as(&header, &reader, 0));
-
-	struct writer writer = writer_of(output, request_header_size_as(&header, 0));
-	request_header_encode_as(&header, &writer, 0);
-	assert_slice(writer_bytes(&writer), oldest);
 }
 
 static void test_response_headers(void **state UNUSED)
