@@ -48,3 +48,6 @@ int settings_resolve_namesrv(struct settings *settings, struct error *error) MUS
 int settings_resolve_listeners(struct settings *settings, struct error *error) MUST_USE;
 int settings_resolve_access(struct settings *settings, struct error *error) MUST_USE;
 int settings_resolve_sasl(struct settings *settings, struct error *error) MUST_USE;
+
+/* Once all are resolved: no two of the listeners, the quorum, HTTP and the name service clash. */
+int settings_check_service_ports(const struct settings *settings, struct error *error) MUST_USE;

@@ -332,3 +332,27 @@ int settings_resolve_listeners(struct settings *settings, struct error *error)
 	choose_controller_address(settings, &all);
 	return check_bootstrap_servers(settings, &all, error);
 }
+
+int settings_check_service_ports(const struct settings *settings, struct error *error)
+{
+	struct service {
+		const char *key;
+		struct host_port bind; /* with port 0 if it is off */
+	} services[LISTENERS_MAX + 3];
+	size_t count = 0;
+
+	for (; count < settings->listener_count; count++)
+		services[count] = (struct service){"listeners", settings->listeners[count].bind};
+	if (settings->clustered)
+		services[count++] =
+			(struct service){"controller.quorum.voters", settings->controller_bind};
+	services[count++] = (struct service){"namesrv.listener", settings->namesrv.bind};
+	services[count++] = (struct service){"http.listener", settings->monitoring.http_bind};
+	for (size_t i = settings->listener_count; i < count; i++)
+		for (size_t j = 0; j < i; j++)
+			if (addresses_clash(&services[i].bind, &services[j].bind))
+				return settings_refuse(settings, services[i].key, error,
+						       "port %u is also in %s; give each its own",
+						       services[i].bind.port, services[j].key);
+	return 0;
+}

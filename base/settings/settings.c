@@ -316,7 +316,7 @@ static int load(struct settings *settings, const struct settings_source *source,
 	    check_topic_defaults(settings, error) || check_groups(settings, error) ||
 	    settings_resolve_access(settings, error) || settings_resolve_namesrv(settings, error))
 		return -EINVAL;
-	if (settings_resolve_sasl(settings, error))
+	if (settings_resolve_sasl(settings, error) || settings_check_service_ports(settings, error))
 		return -EINVAL;
 	report_unused(settings->store);
 	return 0;

@@ -8,6 +8,11 @@ from tools.process import attempt
 from tools.project import ROOT
 
 
+def write_secret(folder):
+    (folder / "secret").touch(mode=0o600)
+    (folder / "secret").write_text("sixteen characters")
+
+
 def test_the_settings_page_is_what_the_tables_say(binary):
     printed = attempt([binary, "config", "reference"]).stdout
     assert printed == (ROOT / "docs" / "settings.md").read_text()
@@ -42,11 +47,23 @@ def test_check_reads_the_overrides_and_the_nic_file(binary, tmp_path):
             "[runtime]",
             "sasl.jaas.config",
         ),
+        ("http.listener=:9092", "[runtime]", ":3: http.listener: port 9092 is also in listeners"),
+        (
+            "http.listener=127.0.0.1:9876\nnamesrv.listener=:9876",
+            "[runtime]",
+            "port 9876 is also in namesrv.listener",
+        ),
+        (
+            "controller.quorum.voters=1@127.0.0.1:9092\ncluster.secret.file=secret",
+            "[runtime]",
+            "controller.quorum.voters: port 9092 is also in listeners",
+        ),
     ],
-    ids=["idle port", "shards", "key store", "JAAS"],
+    ids=["idle port", "shards", "key store", "JAAS", "HTTP port", "name port", "voter port"],
 )
 def test_check_refuses_as_serve_does(binary, tmp_path, settings, nic, cause):
     (tmp_path / "nic.ini").write_text(nic)
+    write_secret(tmp_path)
     (tmp_path / "server.properties").write_text(f"log.dirs=data\nnic.config=nic.ini\n{settings}")
     checked, served = (
         attempt([binary, *command, "-c", "server.properties"], cwd=tmp_path, timeout=60)
@@ -60,8 +77,7 @@ def test_check_refuses_as_serve_does(binary, tmp_path, settings, nic, cause):
 
 def test_the_packaged_settings_are_valid_with_every_example_turned_on(binary, tmp_path):
     text = (ROOT / "packaging/server.properties").read_text()
-    (tmp_path / "secret").touch(mode=0o600)
-    (tmp_path / "secret").write_text("sixteen characters")
+    write_secret(tmp_path)
     (tmp_path / "nic.ini").write_text("[runtime]")
     for variant in (text, re.sub(r"^#(?=\w)", "", text, flags=re.MULTILINE)):
         stdin = variant.replace("/etc/millrace", str(tmp_path))
