@@ -59,7 +59,7 @@ static json_t *shard_row(struct change shard)
 	return json_pack("{sO? so sO? sO? so so so so}", "shard", figure_at(shard.now, "index"),
 			 "busy", cell_share(busy, busy + rate(shard, "counters.loop.idle_ns")),
 			 "conns", figure_at(shard.now, "connections"), "replicas",
-			 figure_at(shard.now, "partitions"), "requests",
+			 figure_at(shard.now, "replicas"), "requests",
 			 cell_count(rate(shard, "counters.api.requests")), "in",
 			 cell_bytes(rate(shard, "counters.partitions.appended_bytes")), "out",
 			 cell_bytes(rate(shard, "counters.partitions.lent_bytes") +
@@ -113,11 +113,13 @@ static json_t *folder_row(struct change folder)
 /* Names come last, where a long one moves no other column. */
 static json_t *group_row(struct change group)
 {
-	return json_pack("{so sO? sO? sO?}", "lag",
-			 json_sprintf("%.0f%s", figure_number(group.now, "lag"),
-				      figure_number(group.now, "unmeasured") > 0 ? "+?" : ""),
-			 "state", figure_at(group.now, "state"), "members",
-			 figure_at(group.now, "members"), "group", figure_at(group.now, "id"));
+	bool partial = figure_number(group.now, "unmeasured_partitions") > 0;
+
+	return json_pack(
+		"{so sO? sO? sO?}", "lag",
+		json_sprintf("%.0f%s", figure_number(group.now, "lag"), partial ? "+?" : ""),
+		"state", figure_at(group.now, "state"), "members", figure_at(group.now, "members"),
+		"group", figure_at(group.now, "id"));
 }
 
 static json_t *whole_row(struct change change)
@@ -158,7 +160,7 @@ static void print_table(FILE *to, const struct table *table, struct change statu
 
 static void print_identity(FILE *to, json_t *now)
 {
-	long seconds = (long)figure_number(now, "broker.uptime_s");
+	long seconds = (long)figure_number(now, "process.uptime_ms") / 1000;
 
 	fprintf(to, "Node %.0f is %s. Millrace %s, up %ldd %02ld:%02ld:%02ld\n",
 		figure_number(now, "broker.node_id"), figure_text(now, "broker.state"),
@@ -166,7 +168,7 @@ static void print_identity(FILE *to, json_t *now)
 		seconds / 60 % 60, seconds % 60);
 	fprintf(to, "Cluster     %s, ", figure_text(now, "cluster.id"));
 	if (json_is_true(figure_at(now, "cluster.has_controller")))
-		fprintf(to, "controller %.0f", figure_number(now, "cluster.controller"));
+		fprintf(to, "controller %.0f", figure_number(now, "cluster.controller_id"));
 	else
 		fputs("no controller", to);
 	fprintf(to, ", topics %.0f\n", figure_number(now, "cluster.topics"));
@@ -174,7 +176,7 @@ static void print_identity(FILE *to, json_t *now)
 		figure_number(now, "cluster.partitions"), figure_number(now, "partitions.replicas"),
 		figure_number(now, "partitions.led"));
 	fprintf(to, "Health      %.0f offline, %.0f under min ISR, %.0f under-replicated\n",
-		figure_number(now, "cluster.leaderless_partitions"),
+		figure_number(now, "cluster.offline_partitions"),
 		figure_number(now, "cluster.under_min_isr_partitions"),
 		figure_number(now, "cluster.under_replicated_partitions"));
 }

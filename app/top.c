@@ -222,7 +222,7 @@ static int run(struct invocation *call)
 
 static const struct command_option options[] = {
 	{"interval", "SECONDS", "How often to ask; the default is 1", OPTION_INTEGER, 1, 3600, 0},
-	{"count", "N", "Stop after this many reports", OPTION_INTEGER, 1, INT32_MAX, 0},
+	{"count", "COUNT", "Stop after this many reports", OPTION_INTEGER, 1, INT32_MAX, 0},
 	{0},
 };
 

@@ -49,9 +49,6 @@ static void report_broker(void *context, struct admin_request *request,
 	json_object_set_new(section, "state", json_string(state_of(sources)));
 	json_object_set_new(section, "version", json_string(MILLRACE_VERSION));
 	json_object_set_new(section, "pid", json_integer(getpid()));
-	json_object_set_new(section, "uptime_s",
-			    json_integer((json_int_t)((clock_monotonic_ns() - sources->started_ns) /
-						      NS_PER_S)));
 	json_object_set_new(section, "listeners",
 			    describe_endpoints(options->endpoints, options->endpoint_count));
 	json_object_set_new(section, "log_dirs", folders);
@@ -111,7 +108,7 @@ static void report_cluster(void *context, struct admin_request *request,
 	json_t *section = json_object();
 
 	json_object_set_new(section, "id", json_string(uuid_format(image->cluster_id).text));
-	json_object_set_new(section, "controller", json_integer(image->controller_id));
+	json_object_set_new(section, "controller_id", json_integer(image->controller_id));
 	json_object_set_new(section, "controller_epoch", json_integer(image->controller_epoch));
 	json_object_set_new(section, "metadata_offset", json_integer(image->offset));
 	json_object_set_new(section, "topics", json_integer((json_int_t)image->topics.count));
@@ -119,7 +116,7 @@ static void report_cluster(void *context, struct admin_request *request,
 			    json_integer((json_int_t)image->deleted_topics.count));
 	json_object_set_new(section, "partitions",
 			    json_integer((json_int_t)image->partition_count));
-	admin_add_count(section, "leaderless_partitions", health->leaderless);
+	admin_add_count(section, "offline_partitions", health->leaderless);
 	admin_add_count(section, "under_replicated_partitions",
 			health->with_leader.under_replicated);
 	admin_add_count(section, "under_min_isr_partitions", health->with_leader.under_min_isr);
@@ -171,7 +168,7 @@ static void report_quorum(void *context, struct admin_request *request,
 					member->votes && member->node_id == node->state.leader_id
 						? "leader"
 						: role,
-					"last_index",
+					"last_offset",
 					member->last_index < 0 ? NULL
 							       : json_integer(member->last_index)));
 	}

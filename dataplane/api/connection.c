@@ -254,7 +254,7 @@ bool connection_accept(struct service *service, const struct listener_setting *l
 
 	list_append(&service->connections, &connection->link);
 	service->connection_count++;
-	service->counters.connections_opened++;
+	service->counters.connections_accepted++;
 	connection->stream->handler = &handler;
 	connection->stream->owner = connection;
 	session_begin(connection);

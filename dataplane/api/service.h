@@ -15,7 +15,7 @@
 #include "protocol/codec.h"
 
 #define API_COUNTERS(X)                                                                        \
-	X(connections_opened, "Connections accepted")                                          \
+	X(connections_accepted, "Connections accepted")                                        \
 	X(connections_refused, "Connections refused at a limit, or for want of memory")        \
 	X(closed_idle, "Connections closed at connections.max.idle.ms")                        \
 	X(closed_bad_size, "Connections closed for a frame's declared size")                   \

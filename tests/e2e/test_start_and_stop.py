@@ -160,7 +160,7 @@ def test_status_describes_the_running_broker(new_broker, layout):
 
     status = broker.status()
     assert [shard["index"] for shard in status["shards"]] == list(range(layout.shards))
-    assert sum(shard["partitions"] for shard in status["shards"]) == 8
+    assert sum(shard["replicas"] for shard in status["shards"]) == 8
     assert sum(shard["connections"] for shard in status["shards"]) == 3
     assert len(status["ports"]) == len(broker.node.ports)
     text = broker.node.run("status")
@@ -188,5 +188,5 @@ def test_always_cross_parts_connections_from_partitions(new_broker, layout):
         client.append(topic, b"crossed")
 
     first, *others = broker.status()["shards"]
-    assert (first["connections"], first["partitions"]) == (8, 0)
+    assert (first["connections"], first["replicas"]) == (8, 0)
     assert sum(shard["counters"]["partitions"]["remote_visits"] for shard in others) >= 8

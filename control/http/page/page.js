@@ -99,8 +99,8 @@ const TABLES = [
     rows: (status) => status.part((all) => all.groups?.worst).rows("id"),
     columns: [
       ["Group", "name", ({ now }) => now.id],
-      ["Lag", "number", ({ now }) => whole(now.lag) + (now.unmeasured ? " + ?" : "")],
-      ["Worst partition", "number", ({ now }) => whole(now.most_lag)],
+      ["Lag", "number", ({ now }) => whole(now.lag) + (now.unmeasured_partitions ? " + ?" : "")],
+      ["Worst partition", "number", ({ now }) => whole(now.max_lag)],
       ["Partitions", "number", ({ now }) => whole(now.partitions)],
       ["Members", "number", ({ now }) => whole(now.members)],
       ["State", "", ({ now }) => now.state],
@@ -121,7 +121,7 @@ const TABLES = [
       ["Core", "", ({ now }) => now.core ?? "any"],
       ["Busy", "", (shard) => bar(busyShare(shard))],
       ["Connections", "number", ({ now }) => whole(now.connections)],
-      ["Replicas", "number", ({ now }) => whole(now.partitions)],
+      ["Replicas", "number", ({ now }) => whole(now.replicas)],
       ["Requests/s", "number", (shard) => count(shard.rate(requests))],
       ["In/s", "number", (shard) => bytes(shard.rate(bytesIn))],
       ["Out/s", "number", (shard) => bytes(shard.rate(bytesOut))],
@@ -193,7 +193,7 @@ const TABLES = [
     columns: [
       ["Node", "", ({ now }) => now.id],
       ["Role", "", ({ now }) => now.role],
-      ["Log's end", "number", ({ now }) => whole(now.last_index)],
+      ["Log's end", "number", ({ now }) => whole(now.last_offset)],
     ],
   },
 ].map(makeTable);
@@ -233,7 +233,7 @@ function showTiles({ cluster, partitions, shards: all }) {
     ["Partitions in the cluster", cluster.partitions],
     ["Under-replicated", cluster.under_replicated_partitions, "warn"],
     ["Under min ISR", cluster.under_min_isr_partitions, "bad"],
-    ["Offline", cluster.leaderless_partitions, "bad"],
+    ["Offline", cluster.offline_partitions, "bad"],
   ].map(([name, value, alarm]) =>
     element("div", "card", element("dt", "", name), element("dd", value && alarm, whole(value))),
   );
@@ -262,11 +262,15 @@ function showState(state, problems) {
   );
 }
 
-function showIdentity({ broker, cluster }) {
+function showIdentity({ broker, cluster, process }) {
   document.title = `Millrace node ${broker.node_id}`;
   byId("node").textContent = `node ${broker.node_id}`;
-  const controller = cluster.has_controller ? `controller ${cluster.controller}` : "no controller";
-  const facts = [broker.version, `up ${age(broker.uptime_s)}`, `cluster ${cluster.id}`, controller];
+  const facts = [
+    broker.version,
+    `up ${age(Math.floor(process.uptime_ms / 1000))}`,
+    `cluster ${cluster.id}`,
+    cluster.has_controller ? `controller ${cluster.controller_id}` : "no controller",
+  ];
   byId("identity").textContent = facts.join(" · ");
 }
 

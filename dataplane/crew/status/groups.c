@@ -42,8 +42,9 @@ static json_t *describe_group(const struct group_lag *group)
 		json_array_append_new(clients, json_string(group->clients[i]));
 	return json_pack("{ss ss sI so sI sI sI sI}", "id", group->id, "state", group->state,
 			 "members", (json_int_t)group->members, "clients", clients, "partitions",
-			 (json_int_t)group->partitions, "unmeasured", (json_int_t)group->unmeasured,
-			 "lag", (json_int_t)group->lag, "most_lag", (json_int_t)group->most_lag);
+			 (json_int_t)group->partitions, "unmeasured_partitions",
+			 (json_int_t)group->unmeasured, "lag", (json_int_t)group->lag, "max_lag",
+			 (json_int_t)group->most_lag);
 }
 
 static json_t *describe_worst(const struct crew *crew)
@@ -81,11 +82,11 @@ static json_t *describe(struct crew *crew, void *place)
 	/* A total that lacks a shard would look like a true one. */
 	if (!whole)
 		return json_pack("{sb so}", "measured", false, "worst", describe_worst(crew));
-	return json_pack("{sb sI sI sI sI sI so}", "measured", true, "count",
-			 (json_int_t)totals.groups, "members", (json_int_t)totals.members,
-			 "unmeasured", (json_int_t)totals.unmeasured, "lag", (json_int_t)totals.lag,
-			 "age_ms", (json_int_t)((now_ns - oldest_ns) / NS_PER_MS), "worst",
-			 describe_worst(crew));
+	return json_pack(
+		"{sb sI sI sI sI sI so}", "measured", true, "count", (json_int_t)totals.groups,
+		"members", (json_int_t)totals.members, "unmeasured_partitions",
+		(json_int_t)totals.unmeasured, "lag", (json_int_t)totals.lag, "age_ms",
+		(json_int_t)((now_ns - oldest_ns) / NS_PER_MS), "worst", describe_worst(crew));
 }
 
 const struct section groups_section = {"groups", sizeof(struct lag_ranking *), take, is_taken,

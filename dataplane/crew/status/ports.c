@@ -46,11 +46,11 @@ static void add_shard(json_t *row, const struct ports_report *report, unsigned p
 	const struct port_gauges *gauges = &report->gauges[port];
 
 	admin_add_count(row, "connections", gauges->connections);
-	admin_add_count(row, "half_open", gauges->half_open);
-	admin_add_count(row, "time_wait", gauges->time_wait);
+	admin_add_count(row, "half_open_connections", gauges->half_open);
+	admin_add_count(row, "time_wait_connections", gauges->time_wait);
 	admin_add_count(row, "neighbors", gauges->neighbors);
-	admin_add_count(row, "packet_bytes", gauges->packet_bytes);
-	admin_add_count(row, "used_packet_bytes", gauges->used_packet_bytes);
+	admin_add_count(row, "buffer_limit_bytes", gauges->packet_bytes);
+	admin_add_count(row, "buffer_used_bytes", gauges->used_packet_bytes);
 	for (size_t i = 0; i < PORT_COUNTER_GROUPS; i++)
 		counters_describe(json_object_get(row, "counters"), report->groups[port][i].table,
 				  report->groups[port][i].values);

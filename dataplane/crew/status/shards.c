@@ -123,7 +123,7 @@ static json_t *describe_shard(const struct shard_report *report, unsigned index,
 						(json_int_t)pool->limit_bytes));
 	return json_pack("{si so sI sI sI so so}", "index", (int)index, "core",
 			 core < 0 ? json_null() : json_integer(core), "connections",
-			 (json_int_t)report->connections, "partitions",
+			 (json_int_t)report->connections, "replicas",
 			 (json_int_t)report->partitions, "heap_bytes",
 			 (json_int_t)report->heap_bytes, "pools", pools, "counters", counters);
 }

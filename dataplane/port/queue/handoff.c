@@ -57,7 +57,7 @@ static void on_steered(struct message *message)
 void handoff_steer(struct queue *queue, unsigned thread, struct rte_mbuf *packet)
 {
 	if (lane_has_room(&queue->lanes[thread])) {
-		queue->counters.steered++;
+		queue->counters.steered_packets++;
 		lane_send(queue, &queue->lanes[thread], packet, on_steered);
 	} else {
 		queue->counters.drop_steering_full++;
@@ -111,7 +111,7 @@ bool handoff_can_relay(struct queue *queue)
 
 void handoff_relay(struct queue *queue, struct rte_mbuf *packet)
 {
-	queue->counters.relayed++;
+	queue->counters.relayed_packets++;
 	lane_send(queue, &queue->relay_lane, packet, on_relayed);
 }
 

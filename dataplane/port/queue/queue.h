@@ -8,13 +8,13 @@
 #include "dataplane/port/state.h"
 
 #define QUEUE_COUNTERS(X)                                                                 \
-	X(received, "Packets taken from the device's queue")                              \
-	X(sent, "Packets given to the device's queue")                                    \
+	X(received_packets, "Packets taken from the device's queue")                      \
+	X(sent_packets, "Packets given to the device's queue")                            \
 	X(sent_tso, "Packets for the device to segment")                                  \
 	X(sent_loans, "Buffers that were sent without a copy")                            \
 	X(received_chains, "Packets that came in several buffers, by LRO or scatter")     \
-	X(steered, "Packets passed to the thread that owns their connection")             \
-	X(relayed, "Packets sent through another thread's queue")                         \
+	X(steered_packets, "Packets passed to the thread that owns their connection")     \
+	X(relayed_packets, "Packets sent through another thread's queue")                 \
 	X(device_full, "Times that the stack had to wait for room to send")               \
 	X(no_buffer, "Times that the stack had to wait for a packet buffer")              \
 	X(drop_bad_ip_checksum, "Packets whose IP checksum the device found wrong")       \

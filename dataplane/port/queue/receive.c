@@ -101,6 +101,6 @@ unsigned receive_burst(struct queue *queue)
 		take_packet(queue, queue->burst[i]);
 	}
 	queue->burst_count = 0;
-	queue->counters.received += count;
+	queue->counters.received_packets += count;
 	return count;
 }

@@ -54,7 +54,7 @@ static unsigned send_backlog(struct queue *queue)
 	}
 
 	unsigned taken = call_driver(queue);
-	queue->counters.sent += taken;
+	queue->counters.sent_packets += taken;
 	queue->backlog_count -= taken;
 	memmove(queue->backlog, queue->backlog + taken,
 		queue->backlog_count * sizeof(*queue->backlog));

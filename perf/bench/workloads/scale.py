@@ -73,7 +73,7 @@ def _round(parent: Path, brokers: int, partitions: int) -> Iterator[tuple[str, f
             if name == "controller_epoch":
                 name, value = "elections", value - before["controller_epoch"]
             yield name, value
-        controller = voters.brokers[before["controller"]].server.pid
+        controller = voters.brokers[before["controller_id"]].server.pid
         yield "controller_seconds", probes.process_cpu_seconds(controller)
         yield "controller_bytes", probes.resident_bytes(controller)
 

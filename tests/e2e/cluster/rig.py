@@ -132,7 +132,7 @@ class Rig:
 
     def controller_id(self):
         return wait_until(
-            lambda: max(self[self.live_ids()[0]].status()["cluster"]["controller"] or 0, 0),
+            lambda: max(self[self.live_ids()[0]].status()["cluster"]["controller_id"] or 0, 0),
             "a controller",
         )
 

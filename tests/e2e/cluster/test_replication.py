@@ -248,7 +248,7 @@ def test_connections_that_may_be_brokers_take_no_clients_place(new_cluster):
     node.settings["listeners"] = f"PLAINTEXT://{node.bootstrap},OPEN://{node.host}:{port}"
     cluster.start()
     crowd = [cluster[1].connect() for _ in range(60)]
-    wait_until(lambda: cluster[1].counter("api", "connections_opened") >= len(crowd), "the crowd")
+    wait_until(lambda: cluster[1].counter("api", "connections_accepted") >= len(crowd), "the crowd")
     assert cluster[1].connect(port=port).is_served()
 
 

@@ -114,12 +114,13 @@ def test_virtio_uses_its_queues_and_offloads(boot, nic, poll):
     assert port["offloads"] == "checksum,tso,lro,scatter,zero_copy"
     for shard in report["shards"]:
         # More than ARP could account for.
-        assert min(shard["counters"]["port"][name] for name in ("received", "sent")) > 10
+        queue = shard["counters"]["port"]
+        assert min(queue["received_packets"], queue["sent_packets"]) > 10
     counters = port["counters"]["port"]
     assert min(counters[name] for name in ("sent_tso", "sent_loans", "received_chains")) > 0
     assert counters["drop_refused"] == counters["drop_bad_tcp_checksum"] == 0
     if nic is VIRTIO_RSS:
-        assert counters["steered"] == 0, "the NIC and the stack disagree on the hash"
+        assert counters["steered_packets"] == 0, "the NIC and the stack disagree on the hash"
     stop_and_release(guest)
 
 

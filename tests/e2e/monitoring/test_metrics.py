@@ -20,6 +20,7 @@ pytestmark = [pytest.mark.millrace_only, pytest.mark.layouts("tap2")]
 
 SHIPPED = ROOT / "monitoring"
 FROZEN = Path(__file__).with_name("names.txt")
+FROZEN_KEYS = Path(__file__).with_name("status_keys.txt")
 
 
 def check(*arguments, stdin=""):
@@ -137,7 +138,7 @@ def test_a_group_with_more_offsets_than_one_step_takes(broker, client):
     scrape = await_metric(broker, "group_lag_offsets", 3, group=group.id)
     assert scrape("group_max_lag_offsets", group=group.id) == 2
     rows = {row["id"]: row for row in broker.status()["groups"]["worst"]}
-    assert (rows[group.id]["partitions"], rows[group.id]["unmeasured"]) == (299, 0)
+    assert (rows[group.id]["partitions"], rows[group.id]["unmeasured_partitions"]) == (299, 0)
     client.delete_topic(topic)
 
 
@@ -155,6 +156,22 @@ def check_names(scrapes):
     # A metric may be added, but none may go or change its labels.
     present = {" ".join([name, *sorted(labels)]) for name, labels in exposed.items()}
     assert set(FROZEN.read_text().splitlines()) - present == set()
+
+
+def key_paths(value, path=""):
+    """Counters are left out, since each is a metric."""
+    if isinstance(value, list):
+        for item in value:
+            yield from key_paths(item, f"{path}[]")
+    elif isinstance(value, dict) and not path.endswith(".counters"):
+        for key, item in value.items():
+            yield f"{path}.{key}"
+            yield from key_paths(item, f"{path}.{key}")
+
+
+def check_status_keys(statuses):
+    present = set().union(*map(key_paths, statuses))
+    assert set(FROZEN_KEYS.read_text().splitlines()) - present == set()
 
 
 def test_a_cluster_shows_its_lag_and_its_faults(new_cluster):  # noqa: F811
@@ -180,6 +197,7 @@ def test_a_cluster_shows_its_lag_and_its_faults(new_cluster):  # noqa: F811
     assert sum(scrape("quorum_is_controller") for scrape in scrapes) == 1
     check_scrape(scrapes[0])
     check_names(scrapes)
+    check_status_keys(member.status() for member in cluster.members.values())
     assert all("WARN raft" not in member.log() for member in cluster.members.values())
 
     lost, other = sorted({1, 2, 3} - {group.coordinator})

@@ -113,7 +113,7 @@ def test_a_restart_with_another_shard_count_just_works(wiring, broker_on, queues
         written.append(round_trip(broker.start()))
         for topic, values in written:
             assert broker.connect().read_values(topic, 5) == values[5]
-        assert len(counts(broker, "port", "sent")) == shards
+        assert len(counts(broker, "port", "sent_packets")) == shards
         broker.close_clients()
         broker.stop()
 
@@ -123,8 +123,8 @@ def test_one_queue_is_shared_by_software_steering(wiring, broker_on):
     broker = broker_on(wiring.tap(queues=1)).start()
     assert all(broker.connect().is_served() for _ in range(100))
     round_trip(broker)
-    assert counts(broker, "port", "received")[1:] == [0, 0, 0]
-    assert all(counts(broker, "port", "relayed")[1:])
+    assert counts(broker, "port", "received_packets")[1:] == [0, 0, 0]
+    assert all(counts(broker, "port", "relayed_packets")[1:])
 
 
 def test_two_ports_serve_one_log(wiring, broker_on):

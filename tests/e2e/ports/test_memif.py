@@ -49,7 +49,7 @@ def test_records_come_back(new_pair, workload, mtu):
     pair = new_pair(mtu=mtu)
     pair.broker.start()
     pair.run_load(workload)
-    assert total(pair.broker, "port", "received") > 0
+    assert total(pair.broker, "port", "received_packets") > 0
     assert total(pair.broker, "port", "drop_stalled") == 0
 
 
@@ -64,8 +64,13 @@ def test_a_peer_that_dies_under_load_does_not_take_the_broker_with_it(new_pair):
     pair = new_pair()
     broker = pair.broker.start()
     for _ in range(5):
-        before, load = sum(counts(broker, "port", "received")), pair.launch_load(duration="60s")
-        wait_until(lambda n=before: sum(counts(broker, "port", "received")) > n + 2000, "load")
+        before, load = (
+            sum(counts(broker, "port", "received_packets")),
+            pair.launch_load(duration="60s"),
+        )
+        wait_until(
+            lambda n=before: sum(counts(broker, "port", "received_packets")) > n + 2000, "load"
+        )
         load.stop(signal.SIGKILL)
         await_link(broker, "down")
     pair.run_load()

@@ -237,14 +237,14 @@ def test_the_java_producer_renews_its_session_as_it_goes(new_doors, kafka_tools,
     security = Security("SASL_PLAINTEXT", mechanism=SHA_512, user="admin", password="secret")
     bootstrap = "{}:{}".format(*doors.address("OPEN"))
     write_properties(path, {"bootstrap.servers": bootstrap, **security.for_java()})
-    opened = doors.counter("connections_opened")
+    opened = doors.counter("connections_accepted")
 
     def produce_until_renewed():
         load = ("--num-records", 300, "--record-size", 100, "--throughput", 100)
         kafka_tools.run(
             "producer-perf-test", "--topic", topic.name, *load, "--command-config", path
         )
-        return doors.counter("logins") > doors.counter("connections_opened") - opened
+        return doors.counter("logins") > doors.counter("connections_accepted") - opened
 
     wait_until(produce_until_renewed, "more logins than connections")
     assert client.end_offset(topic) % 300 == 0

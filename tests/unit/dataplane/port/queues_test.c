@@ -33,14 +33,14 @@ static void test_source_ports_bring_replies_to_the_calling_thread(void **state U
 {
 	call_out_from_each_thread(WIDE_PORT, 50, 3000);
 	rig_settle();
-	assert_int_equal(RIG_COUNT(WIDE_PORT, steered), 0);
+	assert_int_equal(RIG_COUNT(WIDE_PORT, steered_packets), 0);
 }
 
 static void test_inbound_connections_stay_where_the_nic_put_them(void **state UNUSED)
 {
 	call_in_many(WIDE_PORT, 100, 3000);
 	rig_settle();
-	assert_int_equal(RIG_COUNT(WIDE_PORT, steered), 0);
+	assert_int_equal(RIG_COUNT(WIDE_PORT, steered_packets), 0);
 	for (unsigned i = 0; i < RIG_THREADS; i++)
 		assert_true(rig.accepted[i] > 0);
 }
@@ -55,7 +55,7 @@ static void test_connections_outlive_a_nic_that_changes_its_mind(void **state UN
 		call_send(calls[1], 20000);
 		rig_settle();
 	}
-	assert_true(RIG_COUNT(WIDE_PORT, steered) > 0);
+	assert_true(RIG_COUNT(WIDE_PORT, steered_packets) > 0);
 }
 
 static void test_one_queue_serves_every_thread(void **state UNUSED)
@@ -65,9 +65,9 @@ static void test_one_queue_serves_every_thread(void **state UNUSED)
 	rig_settle();
 	for (unsigned i = 0; i < RIG_THREADS; i++)
 		assert_true(rig.accepted[i] > 0);
-	assert_true(RIG_COUNT(NARROW_PORT, relayed) > 0);
-	assert_int_equal(RIG_COUNT(NARROW_PORT, sent),
-			 rig.ports->ports[NARROW_PORT].queues[0]->counters.sent);
+	assert_true(RIG_COUNT(NARROW_PORT, relayed_packets) > 0);
+	assert_int_equal(RIG_COUNT(NARROW_PORT, sent_packets),
+			 rig.ports->ports[NARROW_PORT].queues[0]->counters.sent_packets);
 }
 
 static void test_a_stuck_thread_cannot_take_the_others_buffers(void **state UNUSED)
