@@ -1,6 +1,7 @@
 """The status page, in Chromium. MILLRACE_SCREENSHOTS names a folder to keep pictures of it in."""
 
 import os
+import re
 from contextlib import closing
 from pathlib import Path
 
@@ -28,6 +29,18 @@ def check_looks(browser):
     assert len(backgrounds) == 2
 
 
+def check_figures(browser, status):
+    """A key that the status lacks would show as a dash, and throw nothing."""
+    (identity,) = browser.texts("#identity")
+    assert re.search(r" up \d+ min \d+ s · cluster \S{22} · controller 1$", identity)
+    connections, *partitions = browser.texts("#tiles dd")
+    assert connections.isdigit()
+    assert partitions == [str(status["cluster"]["partitions"])] * 2 + ["0"] * 3
+    replicas = [str(shard["replicas"]) for shard in status["shards"]]
+    assert browser.texts("#shards td:nth-child(5)") == replicas
+    assert "data0" in browser.texts("#ports td")
+
+
 def test_the_page_follows_the_broker_and_keeps_names_as_text(new_broker):
     broker = new_broker(WATCHED).start()
     lagging_group(broker, GROUP, 1234, CLIENT)
@@ -42,8 +55,7 @@ def test_the_page_follows_the_broker_and_keeps_names_as_text(new_broker):
         assert cells == [GROUP, "1,234", "1,234", "1", "1", "Stable", CLIENT]
         assert browser.texts("#groups td *") == []
         assert browser.evaluate("window.injected") is None
-        assert len(browser.texts("#shards tbody tr")) == 2
-        assert "data0" in browser.texts("#ports td")
+        check_figures(browser, broker.status())
 
         client = broker.connect()
         topic = client.create_topic()
