@@ -38,14 +38,19 @@ static int hold_topic(struct intake *intake, const char *name)
 	return MILLRACE_OK;
 }
 
-static void leave(struct intake *intake)
+static void give_up_turn(struct intake *intake)
 {
-	if (intake->topic)
-		intake->topic->holds--;
 	if (unlikely(link_listed(&intake->starved))) {
 		link_remove(&intake->starved);
 		producer_announce(intake->producer);
 	}
+}
+
+static void leave(struct intake *intake)
+{
+	if (intake->topic)
+		intake->topic->holds--;
+	give_up_turn(intake);
 	producer_unlock(intake->producer);
 }
 
@@ -98,6 +103,8 @@ static int await_metadata(struct intake *intake, int32_t partition)
 		if (sender->refusals != refusals)
 			return failure_refuse(intake->failure, sender->refusal.status, "%s",
 					      sender->refusal.text);
+		/* It could not use memory now, and those behind it can. */
+		give_up_turn(intake);
 		topic->wanted = true;
 		metadata_want(sender);
 		if (!producer_wait(intake->producer, &intake->patience))

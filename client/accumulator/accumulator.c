@@ -108,7 +108,12 @@ static bool deal(const struct batch *whole, struct codecs *codecs, size_t sizes[
 
 static void replace(struct accumulator *accumulator, struct batch *whole, struct batch *halves[2])
 {
+	halves[0]->stamp = halves[1]->stamp = whole->stamp;
+	if (batch_is_stamped(whole))
+		halves[1]->stamp.sequence =
+			sequence_add(whole->stamp.sequence, batch_count(halves[0]));
 	for (size_t i = 2; i-- > 0;) {
+		halves[i]->maybe_written = whole->maybe_written;
 		halves[i]->serial = whole->serial;
 		halves[i]->created_ns = whole->created_ns;
 		halves[i]->open = false;

@@ -82,10 +82,9 @@ static void mend_sequence(struct sender *sender, struct batch *batch, int16_t co
 /* batch.size may be above the topic's max.message.bytes while each record is below it. */
 static void split(struct sender *sender, struct batch *batch)
 {
-	sequence_give_up(&sender->identity, batch);
-	if (batch_count(batch) == 1 || batch->maybe_written ||
+	if (batch_count(batch) == 1 ||
 	    !accumulator_split(sender->accumulator, batch, &sender->packer.codecs))
-		accumulator_finish(sender->accumulator, batch);
+		give_up(sender, batch);
 }
 
 static bool is_about_leader(int16_t code)

@@ -111,12 +111,18 @@ void sequence_stamp(const struct identity *identity, struct batch *batch)
 	next->sequence = sequence_add(next->sequence, batch_count(batch));
 }
 
-/* A broker that took this one has those before it, whatever it said of them. */
+/*
+ * A broker that took this one has those before it, whatever it said of them. If this is a piece of
+ * a batch, it does not have the whole; and the later pieces, which go one at a time, are unsent.
+ */
 void sequence_acknowledge(struct batch *batch, uint64_t now_ns)
 {
 	if (!batch_is_stamped(batch))
 		return;
 	batch->partition->acknowledged_ns = now_ns;
+	for (struct batch *piece = batch;
+	     (piece = batch_after(piece)) && piece->serial == batch->serial;)
+		piece->maybe_written = false;
 	while ((batch = batch_before(batch)))
 		batch->maybe_written = true;
 }

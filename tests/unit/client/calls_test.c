@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "client/producer.h"
 #include "tests/unit/client/support/rig.h"
 
 #define LANES 4
@@ -112,6 +113,51 @@ static void test_a_full_buffer_is_an_error_and_loses_nothing(void **state UNUSED
 		assert_int_equal(rig->delivered, rig->count - before);
 		rig_finish(rig);
 	}
+}
+
+static void *send_one_that_needs_the_whole_buffer(void *argument)
+{
+	struct lane *lane = argument;
+	struct millrace_record record = MILLRACE_RECORD_INIT;
+
+	record.topic = "u";
+	lane->status = rig_send_record(lane->rig, record, 39000, lane->number);
+	return NULL;
+}
+
+static bool someone_waits_for_room(struct millrace_producer *producer)
+{
+	producer_lock(producer);
+
+	bool waits = !list_empty(&producer->accumulator.starved);
+	producer_unlock(producer);
+	return waits;
+}
+
+static void test_a_send_whose_topic_is_deleted_gives_up_its_turn_for_room(void **state UNUSED)
+{
+	struct rig *rig = open_in(0, "buffer.memory=40000 metadata.max.age.ms=1 "
+				     "max.block.ms=1000000");
+	struct lane lane = {.rig = rig, .number = 1};
+	struct model *model = &rig->mock.model;
+
+	assert_int_equal(millrace_partition_count(rig->producer, "u"), MODEL_PARTITIONS);
+	MOCK_DO(&rig->mock, model->usual = (struct fault){FAULT_REFUSE, KAFKA_NOT_ENOUGH_REPLICAS});
+	rig_send(rig, 0, 1);
+	assert_int_equal(
+		pthread_create(&lane.thread, NULL, send_one_that_needs_the_whole_buffer, &lane), 0);
+	RIG_AWAIT(someone_waits_for_room(rig->producer));
+	MOCK_DO(&rig->mock, model->deleted[1] = true);
+	RIG_AWAIT(!someone_waits_for_room(rig->producer));
+
+	MOCK_DO(&rig->mock, model->usual = (struct fault){0});
+	rig_send(rig, 1, 1);
+	rig_flush(rig);
+	assert_int_equal(rig->delivered, 2);
+	MOCK_DO(&rig->mock, model->deleted[1] = false);
+	pthread_join(lane.thread, NULL);
+	assert_int_equal(lane.status, MILLRACE_OK);
+	rig_finish(rig);
 }
 
 static void test_deadlines_end_a_flush_and_a_close(void **state UNUSED)
@@ -279,6 +325,7 @@ int main(void)
 		cmocka_unit_test(test_threads_share_a_small_buffer),
 		cmocka_unit_test(test_closing_releases_the_threads_that_wait_for_room),
 		cmocka_unit_test(test_a_full_buffer_is_an_error_and_loses_nothing),
+		cmocka_unit_test(test_a_send_whose_topic_is_deleted_gives_up_its_turn_for_room),
 		cmocka_unit_test(test_deadlines_end_a_flush_and_a_close),
 		cmocka_unit_test(test_records_linger_until_a_batch_fills_or_the_producer_closes),
 		cmocka_unit_test(test_freeing_reports_what_is_left),

@@ -131,6 +131,44 @@ static void test_batches_behind_a_doubtful_one_are_not_written_twice(void **stat
 	rig_free(rig);
 }
 
+static void test_a_batch_is_split_after_an_attempt_of_unknown_fate(void **state UNUSED)
+{
+	static const char *const settings[] = {"linger.ms=1000000", "linger.ms=1000000 acks=1"};
+	struct millrace_record large = MILLRACE_RECORD_INIT;
+
+	large.topic = "t";
+	large.partition = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		struct rig *rig = established(settings[i]);
+
+		MOCK_DO(&rig->mock, rig->mock.model.largest_batch = 1000);
+		RIG_SCRIPT(rig, {FAULT_MOVE, 0});
+		rig_send(rig, 0, 20);
+		assert_int_equal(rig_send_record(rig, large, 2000, 0), MILLRACE_OK);
+		rig_send(rig, 0, 20);
+		rig_flush(rig);
+		assert_int_equal(rig->failed, 1);
+		assert_int_equal(rig_delivery(rig, 21)->status, MILLRACE_RECORD_TOO_LARGE);
+		rig_finish(rig);
+	}
+}
+
+/* As when max.message.bytes is lowered between two attempts. */
+static void test_the_pieces_of_a_batch_that_was_written_are_not_written_again(void **state UNUSED)
+{
+	struct rig *rig = established("linger.ms=1000000");
+
+	RIG_SCRIPT(rig, {FAULT_FAIL_LATE, KAFKA_NOT_LEADER_OR_FOLLOWER},
+		   {FAULT_REFUSE, KAFKA_MESSAGE_TOO_LARGE});
+	rig_send(rig, 0, 20);
+	rig_flush(rig);
+	assert_int_equal(rig->failed, 20);
+	rig_send(rig, 0, 1);
+	rig_flush(rig);
+	assert_int_equal(rig_delivery(rig, 21)->offset, 21);
+	rig_finish(rig);
+}
+
 static void test_a_request_that_turns_up_after_its_batch_expired_is_fenced(void **state UNUSED)
 {
 	struct rig *rig = rig_open(rig_new(), "linger.ms=0 request.timeout.ms=200 "
@@ -296,6 +334,8 @@ int main(void)
 		cmocka_unit_test(test_replies_may_come_in_pieces_and_from_an_old_broker),
 		cmocka_unit_test(test_batches_behind_a_refused_one_go_on_under_a_new_epoch),
 		cmocka_unit_test(test_batches_behind_a_doubtful_one_are_not_written_twice),
+		cmocka_unit_test(test_a_batch_is_split_after_an_attempt_of_unknown_fate),
+		cmocka_unit_test(test_the_pieces_of_a_batch_that_was_written_are_not_written_again),
 		cmocka_unit_test(test_a_request_that_turns_up_after_its_batch_expired_is_fenced),
 		cmocka_unit_test(test_a_silent_broker_is_left_for_a_new_connection),
 		cmocka_unit_test(test_retries_are_counted),

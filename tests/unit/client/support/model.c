@@ -3,19 +3,10 @@
 #include <stdlib.h>
 
 #include "client/network/greeting.h"
+#include "protocol/api.h"
 #include "protocol/messages/init_producer_id.h"
 #include "protocol/messages/metadata.h"
 #include "protocol/messages/produce.h"
-
-static const struct api_codec served[API_KEY_LIMIT] = {
-	[API_PRODUCE] = {&produce_request_type, &produce_response_type},
-	[API_METADATA] = {&metadata_request_type, &metadata_response_type},
-	[API_INIT_PRODUCER_ID] = {&init_producer_id_request_type, &init_producer_id_response_type},
-	[API_API_VERSIONS] = {&api_versions_request_type, &api_versions_response_type},
-	[API_SASL_HANDSHAKE] = {&sasl_handshake_request_type, &sasl_handshake_response_type},
-	[API_SASL_AUTHENTICATE] = {&sasl_authenticate_request_type,
-				   &sasl_authenticate_response_type},
-};
 
 void model_init(struct model *model)
 {
@@ -56,7 +47,7 @@ static void list_versions(const struct model *model, struct api_versions_respons
 {
 	reply->apis = arena_allocate(arena, API_KEY_LIMIT, sizeof(*reply->apis));
 	for (int key = 0; key < API_KEY_LIMIT; key++)
-		if (served[key].request)
+		if (api_find(key))
 			reply->apis[reply->api_count++] = (struct api_versions_response_api){
 				key, 0,
 				MIN(api_infos[key].max_version, model->newest_version ?: 99)};
@@ -68,7 +59,7 @@ static void describe_topic(const struct model *model, struct slice name,
 	int index = model_topic_index(name);
 
 	*topic = (struct metadata_response_topic){.name = name, .id.bytes = {index + 1}};
-	if (index < 0) {
+	if (index < 0 || model->deleted[index]) {
 		topic->error_code = slice_equal(name, SLICE("secret"))
 					    ? KAFKA_TOPIC_AUTHORIZATION_FAILED
 					    : KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
@@ -136,7 +127,7 @@ static void garble(struct model *model, enum fault_kind kind, uint8_t *frame,
 static uint8_t *write_reply(const struct request_header *header, const void *reply,
 			    struct byte_vector *output)
 {
-	const struct message_type *type = served[header->api_key].response;
+	const struct message_type *type = api_codecs[header->api_key].response;
 	int header_version = response_header_version(header->api_key, header->api_version);
 	size_t size = response_header_size(header_version) + type->size(reply, header->api_version);
 
@@ -161,7 +152,7 @@ bool model_answer(struct model *model, int32_t broker, struct slice request, str
 	struct reader reader = reader_of(request, &arena);
 	ASSERT(request_header_decode(&header, &reader));
 
-	const struct api_codec *codec = &served[header.api_key];
+	const struct api_codec *codec = &api_codecs[header.api_key];
 	void *body = arena_allocate(&arena, 1, codec->request->struct_size);
 	void *reply = arena_allocate(&arena, 1, codec->response->struct_size);
 

@@ -59,6 +59,7 @@ struct model_log {
 struct model {
 	uint16_t ports[MODEL_BROKERS];
 	struct model_log logs[MODEL_TOPICS][MODEL_PARTITIONS];
+	bool deleted[MODEL_TOPICS]; /* as far as Metadata tells */
 	size_t largest_batch;	 /* max.message.bytes, or 0 */
 	int16_t first_epoch;	 /* of a new producer id */
 	int16_t identity_error;	 /* InitProducerId's answer */
