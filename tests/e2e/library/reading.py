@@ -14,9 +14,13 @@ def read_back(bootstrap, topic, *options):
     return {(record["partition"], record["offset"]): record for record in records}
 
 
+def number_of(record):
+    return int(record["payload"].split()[0])
+
+
 def check_history(deliveries, stored):
     """For records whose value starts with their number, sent one after another."""
-    numbers = {place: int(record["payload"].split()[0]) for place, record in stored.items()}
+    numbers = {place: number_of(record) for place, record in stored.items()}
     by_partition = defaultdict(list)
     for (partition, _), number in sorted(numbers.items()):
         by_partition[partition].append(number)

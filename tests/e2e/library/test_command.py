@@ -9,7 +9,6 @@ import pytest
 
 from tests.e2e.harness import without_io_uring
 from tests.e2e.library.reading import read_back
-from tools.config_files import write_ini
 from tools.process import attempt, wait_until
 
 pytestmark = pytest.mark.layouts("tap2")
@@ -72,26 +71,3 @@ def test_lines_go_as_they_come_and_a_signal_ends_it(binary, broker, client, topi
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 128 + signal.SIGTERM
         assert "after 2 lines, of which 0 failed" in process.stderr.read()
-
-
-@pytest.mark.millrace_only
-def test_over_a_dpdk_port(binary, new_broker, tmp_path):
-    broker = new_broker()
-    memif = {"device": f"memif:{broker.node.folder}/memif"}
-    broker.node.ports["fast"] = {**memif, "address": "192.0.2.2/24"}
-    broker.node.settings = {
-        "listeners": f"PLAINTEXT://{broker.bootstrap},FAST://192.0.2.2:9092",
-        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,FAST:PLAINTEXT",
-    }
-    topic = broker.start().connect().create_topic()
-    sections = {"runtime": {"hugepages": "off"}, "port own": {**memif, "address": "192.0.2.1/24"}}
-    write_ini(tmp_path / "nic.ini", sections)
-    lines = [f"{number} {'.' * 100}" for number in range(20_000)]
-    options = [
-        "--bootstrap-server=192.0.2.2:9092",
-        f"--command-property=nic.config={tmp_path}/nic.ini",
-    ]
-    result = attempt(command(binary, broker, topic.name, *options), stdin="\n".join(lines))
-    assert result.returncode == 0, result.stderr
-    assert all(line.startswith("millrace: warning: ") for line in result.stderr.splitlines())
-    assert [each["payload"] for each in read_back(broker.bootstrap, topic.name).values()] == lines

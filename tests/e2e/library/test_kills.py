@@ -1,83 +1,66 @@
-"""Through kill -9, every record that is reported as delivered is there once and in order."""
+"""Through kill -9, every record that is reported as delivered is there once and in order.
 
-import os
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+The library runs under ASan and under TSan, each with its own thread and in the caller's loop.
+"""
 
 import pytest
 
-from tests.e2e.library.reading import check_history, read_back
-from tools.process import wait_until
+from tests.e2e.harness.scale import scaled
+from tests.e2e.library.steady import HASTY, PATIENT, program
+from tools import meson
 
 pytestmark = pytest.mark.layouts("sockets2")
 
-KILLS = 20 if os.environ.get("MILLRACE_LONG") else 2
-# Small batches keep several requests in flight, and a small buffer keeps the history short.
-BUSY = {"linger.ms": 0, "batch.size": 500, "buffer.memory": 200_000, "max.block.ms": 180_000}
-PATIENT = {**BUSY, "delivery.timeout.ms": 180_000}
-HASTY = {**BUSY, "request.timeout.ms": 500, "delivery.timeout.ms": 500}
+KILLS = scaled(2, 20)
+POLLED = {"sender.thread": "false"}
 
 
-@contextmanager
-def sending(producer, topic):
-    stop = threading.Event()
-
-    def send():
-        while not stop.wait(0.002):
-            for _ in range(20):
-                producer.send(topic.name, b"%d" % producer.count, b"%d" % (producer.count % 50))
-
-    with ThreadPoolExecutor() as pool:
-        sender = pool.submit(send)
-        try:
-            yield
-        finally:
-            stop.set()
-        sender.result()
+@pytest.fixture(scope="module")
+def sanitized():
+    return [program(build) for build in (meson.ASAN, meson.TSAN)]
 
 
-def await_reports(producer, status="OK"):
-    start = len(producer.deliveries)
-
-    def enough():
-        return sum(each.status == status for each in producer.deliveries[start:]) >= 200
-
-    wait_until(enough, f"records to be reported as {status}", 180)
+def await_reports(senders, status="OK"):
+    for sender in senders:
+        sender.await_reports(status)
 
 
-def test_a_lone_broker(new_broker, new_producer):
+def test_a_lone_broker(sanitized, new_broker, new_sender):
     broker = new_broker().start()
-    topics = [broker.connect().create_topic(3) for _ in range(2)]
-    patient, hasty = (new_producer(broker.bootstrap, settings) for settings in (PATIENT, HASTY))
-    with sending(patient, topics[0]), sending(hasty, topics[1]):
-        for _ in range(KILLS):
-            await_reports(patient)
-            await_reports(hasty)
-            broker.kill()
-            await_reports(hasty, "TIMED_OUT")
-            broker.start()
-        await_reports(hasty)
-    assert {each.status for each in patient.flush()} == {"OK"}
-    for producer, topic in zip((patient, hasty), topics, strict=True):
-        check_history(producer.flush(), read_back(broker.bootstrap, topic.name))
+    client = broker.connect()
+    patient, hasty = (
+        [new_sender(path, broker.bootstrap, client.create_topic(3), settings) for path in sanitized]
+        for settings in (PATIENT | POLLED, HASTY)
+    )
+    for _ in range(KILLS):
+        await_reports(patient + hasty)
+        broker.kill()
+        await_reports(hasty, "TIMED_OUT")
+        broker.start()
+    await_reports(hasty)
+    assert [sender.stop() for sender in patient] == [{"OK"}] * 2
+    assert all(sender.stop() >= {"OK", "TIMED_OUT"} for sender in hasty)
+    for sender in patient + hasty:
+        sender.check(broker.bootstrap)
 
 
-@pytest.mark.millrace_only
-def test_the_leaders_of_a_cluster(new_cluster, new_producer):
-    cluster = new_cluster().start()
-    topic = cluster.create_topic(partitions=3)
-    producer = new_producer(cluster.bootstrap, PATIENT)
-    with sending(producer, topic):
-        for turn in range(KILLS):
-            await_reports(producer)
-            victim = cluster.await_in_sync(topic)[turn % 3].leader_id
-            cluster[victim].kill()
+def test_the_leaders_of_a_cluster(sanitized, cluster, new_sender):
+    topics = [cluster.create_topic(partitions=3) for _ in sanitized]
+    senders = [
+        new_sender(path, cluster.bootstrap, topic, PATIENT)
+        for path, topic in zip(sanitized, topics, strict=True)
+    ]
+    for turn in range(KILLS):
+        states = [cluster.await_in_sync(topic) for topic in topics]
+        await_reports(senders)
+        victim = states[turn % 2][turn % 3].leader_id
+        cluster[victim].kill()
+        for topic in topics:
             cluster.await_state(
                 topic, lambda p, gone=victim: p.leader_id not in (gone, -1), "heirs"
             )
-            await_reports(producer)
-            cluster.start()
-    deliveries = producer.flush()
-    assert {each.status for each in deliveries} == {"OK"}
-    check_history(deliveries, read_back(cluster.bootstrap, topic.name))
+        await_reports(senders)
+        cluster.start()
+    assert [sender.stop() for sender in senders] == [{"OK"}] * 2
+    for sender in senders:
+        sender.check(cluster.bootstrap)
