@@ -8,7 +8,7 @@ client_rig_dep = declare_dependency(
   link_with: static_library('client_rig', 'support/mock.c', 'support/rig.c',
     dependencies: [client_model_dep, dependency('cmocka')], build_by_default: false))
 
-foreach name : ['settings', 'records', 'calls', 'faults', 'simulation']
+foreach name : ['settings', 'records', 'calls', 'connections', 'faults', 'simulation']
   unit_tests += {'client_' + name: {'sources': files(name + '_test.c'),
                                     'dependencies': [client_rig_dep]}}
 endforeach

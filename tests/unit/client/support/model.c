@@ -1,5 +1,6 @@
 #include "tests/unit/client/support/model.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "client/network/greeting.h"
@@ -159,6 +160,7 @@ bool model_answer(struct model *model, int32_t broker, struct slice request, str
 	ASSERT(codec->request->decode(body, &reader, header.api_version) && !reader_left(&reader));
 	codec->response->init(reply);
 	model->requests[header.api_key]++;
+	snprintf(model->client_id, sizeof(model->client_id), "%.*s", SLICE_ARGS(header.client_id));
 	if (header.api_key == API_API_VERSIONS)
 		list_versions(model, reply, &arena);
 	else if (header.api_key == API_METADATA)

@@ -60,13 +60,13 @@ struct model {
 	uint16_t ports[MODEL_BROKERS];
 	struct model_log logs[MODEL_TOPICS][MODEL_PARTITIONS];
 	bool deleted[MODEL_TOPICS]; /* as far as Metadata tells */
-	size_t largest_batch;	 /* max.message.bytes, or 0 */
-	int16_t first_epoch;	 /* of a new producer id */
-	int16_t identity_error;	 /* InitProducerId's answer */
-	int16_t newest_version;	 /* of any API, or 0 */
-	int64_t session_ms;	 /* a login's lifetime */
-	int64_t append_time_ms;	 /* or 0 */
-	struct fault script[16]; /* for the next Produce requests */
+	size_t largest_batch;	    /* max.message.bytes, or 0 */
+	int16_t first_epoch;	    /* of a new producer id */
+	int16_t identity_error;	    /* InitProducerId's answer */
+	int16_t newest_version;	    /* of any API, or 0 */
+	int64_t session_ms;	    /* a login's lifetime */
+	int64_t append_time_ms;	    /* or 0 */
+	struct fault script[16];    /* for the next Produce requests */
 	size_t script_next, script_count;
 	struct fault usual;			       /* after the script */
 	struct fault (*choose)(struct random *random); /* instead of `usual` */
@@ -74,6 +74,7 @@ struct model {
 
 	uint64_t requests[API_KEY_LIMIT], duplicates, producer_ids, violations;
 	size_t largest_request;
+	char client_id[32]; /* of the last request */
 	struct byte_vector last_batch;
 	struct heap heap;
 	struct codecs codecs;
