@@ -5,12 +5,6 @@
 
 #define MAX_INTERCEPTORS 16
 
-struct interceptor {
-	millrace_send_interceptor *on_send;
-	millrace_delivery_callback *on_acknowledgement;
-	void *context;
-};
-
 struct serializer {
 	millrace_serializer *run;
 	void *context;
@@ -24,15 +18,26 @@ struct hooks {
 	millrace_partitioner *partition;
 	void *partitioner_context;
 	struct serializer key, value;
-	struct interceptor interceptors[MAX_INTERCEPTORS];
+	struct millrace_interceptor interceptors[MAX_INTERCEPTORS];
 	size_t interceptor_count;
 };
 
-static inline void hooks_intercept(const struct hooks *hooks, struct millrace_record *record)
+/* `lent` has a place for each interceptor, and goes to hooks_release. */
+static inline void hooks_intercept(const struct hooks *hooks, struct millrace_record *record,
+				   void **lent)
 {
-	for (size_t i = 0; i < hooks->interceptor_count; i++)
-		if (hooks->interceptors[i].on_send)
-			hooks->interceptors[i].on_send(hooks->interceptors[i].context, record);
+	for (size_t i = 0; i < hooks->interceptor_count; i++) {
+		const struct millrace_interceptor *each = &hooks->interceptors[i];
+
+		lent[i] = each->on_send ? each->on_send(each->context, record) : NULL;
+	}
+}
+
+static inline void hooks_release(const struct hooks *hooks, void *const *lent)
+{
+	for (size_t i = hooks->interceptor_count; i-- > 0;)
+		if (lent[i] && hooks->interceptors[i].on_release)
+			hooks->interceptors[i].on_release(hooks->interceptors[i].context, lent[i]);
 }
 
 static inline void hooks_acknowledge(const struct hooks *hooks,
@@ -42,4 +47,11 @@ static inline void hooks_acknowledge(const struct hooks *hooks,
 		if (hooks->interceptors[i].on_acknowledgement)
 			hooks->interceptors[i].on_acknowledgement(hooks->interceptors[i].context,
 								  delivery);
+}
+
+static inline void hooks_close(const struct hooks *hooks)
+{
+	for (size_t i = 0; i < hooks->interceptor_count; i++)
+		if (hooks->interceptors[i].on_close)
+			hooks->interceptors[i].on_close(hooks->interceptors[i].context);
 }

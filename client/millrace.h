@@ -21,7 +21,9 @@
  * The process. The library installs no signal handler, raises no SIGPIPE and prints nothing.
  *
  * Compatibility. Later releases of this soname add functions, settings, statuses, and fields at the
- * end of struct millrace_record and struct millrace_delivery. They change nothing else.
+ * end of the structs that start with struct_size. They change nothing else. A new field that is
+ * left zero keeps the old behaviour. In a struct that the library gives you, use only the fields
+ * that lie within its struct_size.
  */
 #ifndef MILLRACE_H
 #define MILLRACE_H
@@ -127,21 +129,28 @@ typedef void millrace_delivery_callback(void *context, const struct millrace_del
 /* On the sender: trouble that the producer is working round, such as a lost connection. */
 typedef void millrace_log_callback(void *context, const char *line);
 
-/*
- * The next three run inside millrace_send, so on several threads at once if you send from several.
- *
- * An interceptor may change a copy of the record, before it is serialized. Whatever it points the
- * copy at must last until millrace_send returns.
- */
-typedef void millrace_send_interceptor(void *context, struct millrace_record *record);
+/* One key or value to serialize. Only the library makes one. */
+struct millrace_serialization {
+	size_t struct_size;
+	/* As the interceptors left it. For a value, its key is already serialized. */
+	const struct millrace_record *record;
+	const void *object; /* the record's key or value, and its size: they mean what you wish */
+	size_t object_size;
+	void *bytes; /* where to write */
+	size_t capacity;
+	int32_t is_null; /* set it to 1, and return 0, to send null */
+	int32_t reserved;
+};
 
 /*
- * Turns a key or value that is not NULL into bytes. `object` and `size` are the record's, and mean
- * what you wish. Returns the number of bytes, or a negative number to refuse the record. If that is
- * more than `capacity`, write nothing past it: the call is made once more, with enough room.
+ * Serializers and partitioners run inside millrace_send, so on several threads at once if you send
+ * from several.
+ *
+ * Turns a key or value that is not NULL into bytes. Returns the number of bytes, or a negative
+ * number to refuse the record. If that is more than `capacity`, write nothing past it: the call is
+ * made once more, with enough room.
  */
-typedef ptrdiff_t millrace_serializer(void *context, const char *topic, const void *object,
-				      size_t size, void *bytes, size_t capacity);
+typedef ptrdiff_t millrace_serializer(void *context, struct millrace_serialization *serialization);
 
 /*
  * Sees a serialized record that names no partition. Returns one below `partition_count`, or
@@ -149,6 +158,36 @@ typedef ptrdiff_t millrace_serializer(void *context, const char *topic, const vo
  */
 typedef int32_t millrace_partitioner(void *context, const struct millrace_record *record,
 				     int32_t partition_count);
+
+/* Start from MILLRACE_INTERCEPTOR_INIT. Any function may be NULL. All must be thread-safe. */
+struct millrace_interceptor {
+	size_t struct_size;
+	void *context;
+	/*
+	 * Inside millrace_send. It may change this copy of the record, before it is serialized.
+	 * Whatever it points the copy at must last until on_release. Returns NULL, or something for
+	 * on_release.
+	 */
+	void *(*on_send)(void *context, struct millrace_record *record);
+	/*
+	 * Just before that millrace_send returns, with or without success, unless `lent` is NULL.
+	 * It is what on_send returned. The last interceptor's runs first.
+	 */
+	void (*on_release)(void *context, void *lent);
+	/* Just before the delivery callback; or inside millrace_send, if that refuses the record.
+	 */
+	millrace_delivery_callback *on_acknowledgement;
+	/*
+	 * Inside millrace_producer_free, once for each producer that was made with it. That
+	 * producer is gone, and makes no more use of the context.
+	 */
+	void (*on_close)(void *context);
+};
+
+#define MILLRACE_INTERCEPTOR_INIT                                                 \
+	{                                                                         \
+		sizeof(struct millrace_interceptor), NULL, NULL, NULL, NULL, NULL \
+	}
 
 /* The partition that Java's producer gives a key, or -1 if the count is below 1. Any thread. */
 int32_t millrace_partition_for_key(const void *key, size_t key_size, int32_t partition_count);
@@ -184,15 +223,9 @@ int millrace_settings_set_value_serializer(struct millrace_settings *settings,
 int millrace_settings_set_partitioner(struct millrace_settings *settings,
 				      millrace_partitioner *partitioner, void *context);
 
-/*
- * Adds one of up to 16 interceptors, which run in the order added. Either function may be NULL.
- * `on_acknowledgement` runs just before the delivery callback. It also runs, inside millrace_send,
- * for a record that the interceptors saw and that call then refuses, so it must be thread-safe.
- */
+/* Copies one of up to 16 interceptors, which run in the order added. */
 int millrace_settings_add_interceptor(struct millrace_settings *settings,
-				      millrace_send_interceptor *on_send,
-				      millrace_delivery_callback *on_acknowledgement,
-				      void *context);
+				      const struct millrace_interceptor *interceptor);
 
 /* Producers. Any number of threads may use one at once, except where a call says otherwise. */
 

@@ -152,6 +152,9 @@ int millrace_producer_free(struct millrace_producer *producer)
 	producer_close(producer, 0);
 	if (producer->tuning.has_thread)
 		pthread_join(producer->home, NULL);
+
+	struct hooks hooks = producer->hooks;
 	destroy(producer);
+	hooks_close(&hooks);
 	return MILLRACE_OK;
 }

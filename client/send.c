@@ -2,13 +2,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "client/growth.h"
 #include "client/intake.h"
 
 #define SCRATCH_SIZE (4 * KIB)
 #define LARGEST_PART ((size_t)INT32_MAX)
-
-/* The record of the first release, which is the least that a caller can have. */
-#define FIRST_RECORD_SIZE (offsetof(struct millrace_record, reserved) + sizeof(int32_t))
 
 /* Room for a serialized key and value, and the headers. Only what outgrows the stack allocates. */
 struct scratch {
@@ -45,39 +43,54 @@ struct sending {
 	struct scratch scratch;
 };
 
-static int serialize(struct sending *sending, const struct serializer *serializer, const char *part,
-		     const void **data, size_t *size)
+/* Tries what is left of the stack first. Returns the size of `job->bytes`, or a status. */
+static ptrdiff_t run_serializer(struct sending *sending, const struct serializer *serializer,
+				const char *part, struct millrace_serialization *job)
 {
 	struct scratch *scratch = &sending->scratch;
-
-	if (likely(!serializer->run) || !*data)
-		return MILLRACE_OK;
-
 	size_t room = SCRATCH_SIZE - scratch->used;
-	ptrdiff_t needed = serializer->run(serializer->context, sending->given.topic, *data, *size,
-					   scratch->space + scratch->used, room);
+
+	job->bytes = scratch->space + scratch->used;
+	job->capacity = room;
+
+	ptrdiff_t needed = serializer->run(serializer->context, job);
 	if (needed < 0)
 		return failure_refuse(&sending->failure, MILLRACE_SERIALIZER_FAILED,
 				      "the %s's serializer returned %td", part, needed);
 	if (check_size(&sending->producer->tuning, (size_t)needed, &sending->failure))
 		return MILLRACE_RECORD_TOO_LARGE;
-
-	uint8_t *bytes = scratch_take(scratch, (size_t)needed);
-	if (!bytes)
+	job->bytes = scratch_take(scratch, (size_t)needed);
+	job->capacity = (size_t)needed;
+	if (!job->bytes)
 		return failure_refuse(&sending->failure, MILLRACE_NO_MEMORY, "no memory for the %s",
 				      part);
 
-	ptrdiff_t written = (size_t)needed <= room
-				    ? needed
-				    : serializer->run(serializer->context, sending->given.topic,
-						      *data, *size, bytes, (size_t)needed);
+	ptrdiff_t written =
+		(size_t)needed <= room ? needed : serializer->run(serializer->context, job);
 	if (written < 0 || written > needed)
 		return failure_refuse(
 			&sending->failure, MILLRACE_SERIALIZER_FAILED,
 			"the %s's serializer asked for %td bytes, and then returned %td", part,
 			needed, written);
-	*data = bytes;
-	*size = (size_t)written;
+	return written;
+}
+
+static int serialize(struct sending *sending, const struct serializer *serializer, const char *part,
+		     const void **data, size_t *size)
+{
+	if (likely(!serializer->run) || !*data)
+		return MILLRACE_OK;
+
+	struct millrace_serialization job = {.struct_size = sizeof(job),
+					     .record = &sending->given,
+					     .object = *data,
+					     .object_size = *size};
+	ptrdiff_t written = run_serializer(sending, serializer, part, &job);
+
+	if (written < 0)
+		return (int)written;
+	*data = job.is_null ? NULL : job.bytes;
+	*size = job.is_null ? 0 : (size_t)written;
 	return MILLRACE_OK;
 }
 
@@ -174,7 +187,7 @@ static int submit(struct sending *sending)
 	return status ?: intake_append(sending->producer, given, &record, &sending->failure);
 }
 
-static int report_refusal(const struct sending *sending)
+static void acknowledge_refusal(const struct sending *sending)
 {
 	const struct millrace_delivery delivery = {
 		.struct_size = sizeof(delivery),
@@ -189,30 +202,16 @@ static int report_refusal(const struct sending *sending)
 	};
 
 	hooks_acknowledge(&sending->producer->hooks, &delivery);
-	return status_report_failure(&sending->failure);
 }
-
-/* A later header's record is understood if every field that this release lacks is zero. */
-static bool is_understood(const struct millrace_record *record)
-{
-	if (record->struct_size < FIRST_RECORD_SIZE || record->struct_size > SCRATCH_SIZE)
-		return false;
-	for (size_t at = sizeof(*record); at < record->struct_size; at++)
-		if (((const uint8_t *)record)[at])
-			return false;
-	return true;
-}
-
-_Static_assert(FIRST_RECORD_SIZE == sizeof(struct millrace_record),
-	       "once the record has grown, copy only struct_size bytes of the caller's");
 
 int millrace_send(struct millrace_producer *producer, const struct millrace_record *record)
 {
 	struct sending sending;
+	void *lent[MAX_INTERCEPTORS];
 
 	if (!producer || !record)
 		return status_report(MILLRACE_INVALID_ARGUMENT, "an argument is NULL");
-	if (!is_understood(record))
+	if (!struct_is_understood(record, sizeof(*record)))
 		return status_report(
 			MILLRACE_INVALID_ARGUMENT,
 			"the record does not start from MILLRACE_RECORD_INIT, or uses a "
@@ -221,10 +220,14 @@ int millrace_send(struct millrace_producer *producer, const struct millrace_reco
 	sending.given = *record;
 	sending.given.struct_size = sizeof(*record);
 	sending.scratch.used = sending.scratch.allocation_count = 0;
-	hooks_intercept(&producer->hooks, &sending.given);
+	hooks_intercept(&producer->hooks, &sending.given, lent);
 
 	int status = submit(&sending);
 	for (size_t i = 0; i < sending.scratch.allocation_count; i++)
 		free(sending.scratch.allocations[i]);
-	return likely(status == MILLRACE_OK) ? MILLRACE_OK : report_refusal(&sending);
+	if (unlikely(status))
+		acknowledge_refusal(&sending);
+	hooks_release(&producer->hooks, lent);
+	return likely(status == MILLRACE_OK) ? MILLRACE_OK
+					     : status_report_failure(&sending.failure);
 }

@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "base/settings/properties.h"
 #include "base/text.h"
+#include "client/growth.h"
 #include "client/settings_table.h"
 #include "client/status.h"
 
@@ -196,16 +197,19 @@ DEFINE_HOOK_SETTER(value_serializer, millrace_serializer, serializer, value.run,
 DEFINE_HOOK_SETTER(partitioner, millrace_partitioner, partitioner, partition, partitioner_context)
 
 int millrace_settings_add_interceptor(struct millrace_settings *settings,
-				      millrace_send_interceptor *on_send,
-				      millrace_delivery_callback *on_acknowledgement, void *context)
+				      const struct millrace_interceptor *interceptor)
 {
 	if (!settings)
 		return report_absence();
+	if (!interceptor || !struct_is_understood(interceptor, sizeof(*interceptor)))
+		return status_report(
+			MILLRACE_INVALID_ARGUMENT,
+			"the interceptor does not start from MILLRACE_INTERCEPTOR_INIT, "
+			"or uses a field that is newer than this library");
 	if (settings->hooks.interceptor_count == MAX_INTERCEPTORS)
 		return status_report(MILLRACE_INVALID_SETTING, "there can be only %d interceptors",
 				     MAX_INTERCEPTORS);
-	settings->hooks.interceptors[settings->hooks.interceptor_count++] =
-		(struct interceptor){on_send, on_acknowledgement, context};
+	settings->hooks.interceptors[settings->hooks.interceptor_count++] = *interceptor;
 	return MILLRACE_OK;
 }
 

@@ -31,7 +31,10 @@ void accumulator_destroy(struct accumulator *accumulator);
 struct batch *accumulator_open(struct accumulator *accumulator, struct partition *partition,
 			       size_t needed);
 
-/* Puts two halves in the place of a sealed batch that is waiting. False without memory. */
+/*
+ * Puts two halves in the place of a sealed batch that is waiting. They keep its serial, and its
+ * records keep their sequence numbers. False without memory.
+ */
 bool accumulator_split(struct accumulator *accumulator, struct batch *batch,
 		       struct codecs *codecs) MUST_USE;
 

@@ -11,8 +11,8 @@
  *    is out of sequence at the front of its queue, and may have been written, fails: a new stamp
  *    could write it twice.
  *
- * The pieces of a batch that is split share out its sequence numbers. So if an earlier attempt wrote
- * the whole, they are out of sequence, and fail by rule 3.
+ * The pieces of a batch that is split share out its sequence numbers. So if an earlier attempt
+ * wrote the whole, they are out of sequence, and fail by rule 3.
  *
  * A broker that knows nothing of a producer takes any sequence, and so could take a second batch
  * after refusing the first. Until it has lately acknowledged one, it gets one at a time.

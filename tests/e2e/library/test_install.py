@@ -45,6 +45,7 @@ def test_only_the_second_library_needs_dpdk(libraries):
 
 def test_the_header_is_plain_c(libraries):
     source = "#include <millrace.h>\nstruct millrace_record record = MILLRACE_RECORD_INIT;\n"
+    source += "struct millrace_interceptor interceptor = MILLRACE_INTERCEPTOR_INIT;\n"
     compiler = ["cc", "-std=c99", *STRICT, "-fsyntax-only", "-xc", "-"]
     run([*compiler, *flags(libraries, "millrace")], stdin=source)
 

@@ -194,15 +194,16 @@ static int32_t by_first_key_byte(void *context UNUSED, const struct millrace_rec
 }
 
 /* The object is a number, and `size` is the width to print it in. */
-static ptrdiff_t in_decimal(void *calls, const char *topic UNUSED, const void *object, size_t size,
-			    void *bytes, size_t capacity)
+static ptrdiff_t in_decimal(void *calls, struct millrace_serialization *job)
 {
+	int number = *(const int *)job->object;
+
 	++*(int *)calls;
-	if (*(const int *)object < 0)
+	if (number < 0)
 		return -7;
-	if (size <= capacity)
-		memset(bytes, '0' + *(const int *)object, size);
-	return (ptrdiff_t)size;
+	if (job->object_size <= job->capacity)
+		memset(job->bytes, '0' + number, job->object_size);
+	return (ptrdiff_t)job->object_size;
 }
 
 static void test_a_partitioner_sees_what_the_serializer_made(void **state UNUSED)
@@ -235,17 +236,89 @@ static void test_a_partitioner_sees_what_the_serializer_made(void **state UNUSED
 	rig_free(rig);
 }
 
+static ptrdiff_t as_first_header(void *context UNUSED, struct millrace_serialization *job)
+{
+	const struct millrace_header *header = &job->record->headers[0];
+
+	job->is_null = !header->value;
+	if (header->value)
+		memcpy(job->bytes, header->value, header->value_size);
+	return (ptrdiff_t)header->value_size;
+}
+
+static void test_a_serializer_sees_the_headers_and_may_give_null(void **state UNUSED)
+{
+	static const struct millrace_header headers[] = {
+		{"h", "ab", 2}, {"h", "", 0}, {"h", NULL, 0}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(headers); i++) {
+		struct rig *rig = rig_new();
+		struct millrace_record record = record_for("t", 0);
+
+		millrace_settings_set_key_serializer(rig->settings, as_first_header, NULL);
+		record.key = "an object";
+		record.headers = &headers[i];
+		record.header_count = 1;
+		assert_int_equal(rig_send_record(rig_open(rig, ""), record, 4, 0), 0);
+		rig_flush(rig);
+		rig_check(rig);
+
+		struct slice key = first_of_last_batch(rig).key;
+		assert_int_equal(key.data == NULL, headers[i].value == NULL);
+		assert_int_equal(key.size, headers[i].value_size);
+		assert_memory_equal(key.data, "ab", key.size);
+		rig_free(rig);
+	}
+}
+
+static void test_a_value_has_its_own_serializer(void **state UNUSED)
+{
+	struct rig *rig = rig_new();
+	struct millrace_record record = record_for("t", 0);
+
+	/* With the record's own number, which is 0, as the rig expects. */
+	record.headers = &(struct millrace_header){"h", "\0\0\0\0z", 5};
+	record.header_count = 1;
+	record.key = "key";
+	record.key_size = 3;
+	millrace_settings_set_value_serializer(rig->settings, as_first_header, NULL);
+	assert_int_equal(rig_send_record(rig_open(rig, ""), record, 100, 0), 0);
+	rig_flush(rig);
+	rig_check(rig);
+	assert_true(slice_equal(first_of_last_batch(rig).key, SLICE("key")));
+	assert_true(slice_equal(first_of_last_batch(rig).value, SLICE("\0\0\0\0z")));
+	rig_free(rig);
+}
+
+static void test_keys_can_be_ignored(void **state UNUSED)
+{
+	static const char keys[] = "abcdefghij";
+	struct rig *rig = rig_open(rig_new(), "partitioner.ignore.keys=true linger.ms=1000000");
+	struct millrace_record record = record_for("t", MILLRACE_ANY_PARTITION);
+
+	record.key_size = 1;
+	for (size_t i = 0; keys[i]; i++) {
+		record.key = &keys[i];
+		assert_int_equal(rig_send_record(rig, record, 4, 0), 0);
+	}
+	rig_flush(rig);
+	for (unsigned i = 1; keys[i]; i++)
+		assert_int_equal(rig_delivery(rig, i)->partition, rig_delivery(rig, 0)->partition);
+	rig_finish(rig);
+}
+
 struct witness {
 	char name, *story;
 };
 
-static void note_send(void *context, struct millrace_record *record)
+static void *note_send(void *context, struct millrace_record *record)
 {
 	const struct witness *witness = context;
 
 	sprintf(witness->story + strlen(witness->story), "%c>%d ", witness->name,
 		record->partition);
 	record->partition++;
+	return NULL;
 }
 
 static void note_acknowledgement(void *context, const struct millrace_delivery *delivery)
@@ -256,6 +329,41 @@ static void note_acknowledgement(void *context, const struct millrace_delivery *
 		millrace_status_name(delivery->status));
 }
 
+/* Sends it to a topic whose name is on the heap. */
+static void *lend_topic(void *context, struct millrace_record *record)
+{
+	char *name = must_copy_text(record->topic);
+
+	note_send(context, record);
+	record->topic = name;
+	return name;
+}
+
+static void note_release(void *context, void *lent)
+{
+	const struct witness *witness = context;
+
+	sprintf(witness->story + strlen(witness->story), "%c-%s ", witness->name, (char *)lent);
+	free(lent);
+}
+
+static void note_close(void *context)
+{
+	const struct witness *witness = context;
+
+	sprintf(witness->story + strlen(witness->story), "%c. ", witness->name);
+}
+
+static void add_witness(struct rig *rig, struct witness *witness,
+			void *(*on_send)(void *, struct millrace_record *))
+{
+	const struct millrace_interceptor interceptor = {
+		sizeof(interceptor),  witness,	 on_send, note_release,
+		note_acknowledgement, note_close};
+
+	assert_int_equal(millrace_settings_add_interceptor(rig->settings, &interceptor), 0);
+}
+
 static void test_interceptors_run_in_order_and_hear_of_refusals(void **state UNUSED)
 {
 	char story[200] = "";
@@ -263,8 +371,7 @@ static void test_interceptors_run_in_order_and_hear_of_refusals(void **state UNU
 	struct rig *rig = rig_new();
 
 	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
-		millrace_settings_add_interceptor(rig->settings, note_send, note_acknowledgement,
-						  &witnesses[i]);
+		add_witness(rig, &witnesses[i], note_send);
 	rig_open(rig, "");
 	rig_send(rig, 0, 1);
 	assert_int_equal(millrace_close(rig->producer, RIG_PATIENCE_MS), 0);
@@ -272,6 +379,45 @@ static void test_interceptors_run_in_order_and_hear_of_refusals(void **state UNU
 	assert_string_equal(story, "a>0 b>1 a<OK b<OK a>0 b>1 a<CLOSED b<CLOSED ");
 	assert_int_equal(rig_delivery(rig, 0)->partition, 2);
 	rig_finish(rig);
+}
+
+static void test_interceptors_are_told_when_their_memory_may_go(void **state UNUSED)
+{
+	char story[200] = "";
+	struct witness witnesses[] = {{'a', story}, {'b', story}};
+	struct rig *rig = rig_new();
+
+	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
+		add_witness(rig, &witnesses[i], lend_topic);
+	rig_send(rig_open(rig, "sender.thread=false"), 0, 1);
+	assert_string_equal(story, "a>0 b>1 b-t a-t ");
+	story[0] = '\0';
+	assert_fails(rig_send_record(rig, record_for("secret", 0), 4, 0), MILLRACE_NOT_AUTHORIZED,
+		     "secret");
+	assert_mentions(story, "b<NOT_AUTHORIZED b-secret a-secret ");
+	assert_int_equal(millrace_close(rig->producer, RIG_PATIENCE_MS), 0);
+	story[0] = '\0';
+	rig_finish(rig);
+	assert_string_equal(story, "a. b. ");
+}
+
+static void test_a_later_headers_interceptor_is_taken_if_it_uses_nothing_new(void **state UNUSED)
+{
+	struct millrace_settings *settings = millrace_settings_new();
+	struct {
+		struct millrace_interceptor known;
+		void *newer;
+	} later = {MILLRACE_INTERCEPTOR_INIT, NULL};
+
+	later.known.struct_size = sizeof(later);
+	assert_int_equal(millrace_settings_add_interceptor(settings, &later.known), 0);
+	later.newer = &later;
+	assert_fails(millrace_settings_add_interceptor(settings, &later.known),
+		     MILLRACE_INVALID_ARGUMENT, "newer");
+	later.known.struct_size = 0;
+	assert_fails(millrace_settings_add_interceptor(settings, &later.known),
+		     MILLRACE_INVALID_ARGUMENT, "MILLRACE_INTERCEPTOR_INIT");
+	millrace_settings_free(settings);
 }
 
 int main(void)
@@ -286,7 +432,12 @@ int main(void)
 		cmocka_unit_test(test_one_request_takes_a_brokers_batches_of_every_topic),
 		cmocka_unit_test(test_each_codec_compresses_and_survives_a_split),
 		cmocka_unit_test(test_a_partitioner_sees_what_the_serializer_made),
+		cmocka_unit_test(test_a_serializer_sees_the_headers_and_may_give_null),
+		cmocka_unit_test(test_a_value_has_its_own_serializer),
+		cmocka_unit_test(test_keys_can_be_ignored),
 		cmocka_unit_test(test_interceptors_run_in_order_and_hear_of_refusals),
+		cmocka_unit_test(test_interceptors_are_told_when_their_memory_may_go),
+		cmocka_unit_test(test_a_later_headers_interceptor_is_taken_if_it_uses_nothing_new),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

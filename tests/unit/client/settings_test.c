@@ -151,6 +151,8 @@ static void test_the_public_layouts_are_fixed(void **state UNUSED)
 		{offsetof(struct millrace_record, partition), 80},
 		{offsetof(struct millrace_delivery, offset), 32},
 		{offsetof(struct millrace_delivery, possibly_written), 60},
+		{offsetof(struct millrace_serialization, is_null), 48},
+		{offsetof(struct millrace_interceptor, on_close), 40},
 		{sizeof(struct millrace_header), 24},
 	};
 
