@@ -50,14 +50,24 @@ static int restore(void *context, struct slice snapshot, struct error *error)
 	return 0;
 }
 
-static struct slice take_snapshot(void *context)
+static const void *retain(void *context)
 {
-	return snapshot_write(((struct loader *)context)->latest);
+	return image_retain(((struct loader *)context)->latest);
+}
+
+static struct slice encode(const void *image)
+{
+	return snapshot_write(image);
+}
+
+static void release(const void *image)
+{
+	image_release(image);
 }
 
 struct quorum_machine loader_machine(struct loader *loader)
 {
-	return (struct quorum_machine){loader, apply, restore, take_snapshot};
+	return (struct quorum_machine){loader, apply, restore, retain, encode, release};
 }
 
 bool loader_publish(struct loader *loader)

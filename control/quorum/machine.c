@@ -1,6 +1,4 @@
 /* Passes entries and snapshots between the library and the machine. */
-#include <stdlib.h>
-
 #include "base/check.h"
 #include "control/quorum/private.h"
 
@@ -96,15 +94,9 @@ static int on_snapshot(struct raft_fsm *fsm, struct raft_buffer *buffers[], unsi
 	/* A snapshot now would replace entries that were never applied. */
 	if (quorum->failed)
 		return RAFT_BUSY;
-
-	struct slice snapshot = quorum->options.machine.snapshot(quorum->options.machine.context);
-
 	*count = 1;
-	*buffers = raft_malloc(sizeof(**buffers));
-	ASSERT(*buffers);
-	**buffers = quorum_frame(snapshot);
-	note_snapshot(quorum, snapshot.size);
-	free((void *)snapshot.data);
+	*buffers = encoder_begin(quorum);
+	note_snapshot(quorum, quorum->snapshot_size);
 	return 0;
 }
 

@@ -1,1 +1,1 @@
-quorum_sources = files('folder.c', 'leader.c', 'machine.c', 'quorum.c', 'raft_log.c', 'seats.c', 'transport.c')
+quorum_sources = files('encoder.c', 'folder.c', 'leader.c', 'machine.c', 'quorum.c', 'raft_log.c', 'seats.c', 'transport.c')

@@ -1,6 +1,7 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "control/quorum/encoder.h"
 #include "control/quorum/quorum.h"
 #include "control/quorum/seats.h"
 #include "control/quorum/transport.h"
@@ -11,6 +12,7 @@ struct quorum {
 	struct raft_fsm fsm;
 	struct quorum_transport transport;
 	struct seats seats;
+	struct encoder encoder;
 	struct raft_apply proposal;
 	struct raft_barrier barrier, notice;
 	struct raft_transfer transfer;

@@ -63,6 +63,7 @@ static int prepare(struct quorum *quorum, struct error *error)
 
 	if (status)
 		return report(quorum->io.errmsg, status, error);
+	encoder_init(quorum);
 	raft_uv_set_auto_recovery(&quorum->io, false);
 	raft_uv_set_segment_size(&quorum->io, SEGMENT_BYTES);
 	raft_uv_set_disk_retry(&quorum->io, DISK_RETRY_MS);
@@ -132,8 +133,9 @@ static void on_closed(struct raft *raft)
 static void close_log(struct quorum *quorum)
 {
 	quorum->closing = true;
+	encoder_flush(quorum);
 	raft_close(&quorum->raft, on_closed);
-	while (!quorum->closed)
+	while (!quorum->closed || quorum->encoder.working)
 		uv_run(quorum->options.loop, UV_RUN_ONCE);
 	raft_uv_close(&quorum->io);
 }

@@ -18,8 +18,15 @@ struct quorum_machine {
 	void *context;
 	int (*apply)(void *context, struct slice entry, struct error *error);
 	int (*restore)(void *context, struct slice snapshot, struct error *error);
-	/* Of all that has been applied. The caller frees it. */
-	struct slice (*snapshot)(void *context);
+
+	/*
+	 * A snapshot. `retain` gives the state as of all that has been applied, which must not
+	 * change until it is released. `encode` runs on a worker thread, and its caller frees the
+	 * result.
+	 */
+	const void *(*retain)(void *context);
+	struct slice (*encode)(const void *state);
+	void (*release)(const void *state);
 };
 
 struct quorum_options {

@@ -40,13 +40,28 @@ static int restore(void *context UNUSED, struct slice snapshot, struct error *er
 	return 0;
 }
 
-static struct slice take_snapshot(void *context UNUSED)
+/* A test holds this to keep a snapshot from being encoded. */
+static pthread_mutex_t encoding = PTHREAD_MUTEX_INITIALIZER;
+
+static const void *retain(void *context UNUSED)
 {
 	uint8_t *bytes = must_allocate(9, 1);
 
 	store_be64(bytes, counter.count);
 	counter.snapshots++;
-	return (struct slice){bytes, 9};
+	return bytes;
+}
+
+static struct slice encode(const void *state)
+{
+	pthread_mutex_lock(&encoding);
+	pthread_mutex_unlock(&encoding);
+	return (struct slice){memcpy(must_allocate(9, 1), state, 9), 9};
+}
+
+static void release(const void *state)
+{
+	free((void *)state);
 }
 
 static void wake(void *owner UNUSED)
@@ -104,7 +119,7 @@ static int set_up(void **state UNUSED)
 		.settings = &alone,
 		.path = scratch.path,
 		.folder_id = uuid_random(),
-		.machine = {NULL, apply, restore, take_snapshot},
+		.machine = {NULL, apply, restore, retain, encode, release},
 		.wake = wake,
 	};
 	return uv_loop_init(&loop);
@@ -138,6 +153,18 @@ static void test_a_snapshot_stands_for_old_entries(void **state UNUSED)
 	assert_int_equal(counter.count, 300);
 	assert_int_equal(counter.restored, 1);
 	assert_true(counter.applied < 150);
+}
+
+static void test_the_log_goes_on_while_a_snapshot_is_encoded(void **state UNUSED)
+{
+	options.snapshot_entries = 16;
+	assert_int_equal(reopen(), 0);
+	pthread_mutex_lock(&encoding);
+	append(50, 8);
+	pthread_mutex_unlock(&encoding);
+	assert_int_equal(counter.snapshots, 1);
+	assert_int_equal(reopen(), 0);
+	assert_int_equal(counter.count, 50);
 }
 
 static void test_large_entries_bring_a_snapshot_early(void **state UNUSED)
@@ -246,6 +273,7 @@ int main(void)
 		LOG_TEST(test_a_killed_process_keeps_what_it_applied),
 		LOG_TEST(test_a_restart_replays_every_entry),
 		LOG_TEST(test_a_snapshot_stands_for_old_entries),
+		LOG_TEST(test_the_log_goes_on_while_a_snapshot_is_encoded),
 		LOG_TEST(test_large_entries_bring_a_snapshot_early),
 		LOG_TEST(test_an_entry_that_fails_stops_the_log_and_loses_nothing),
 		LOG_TEST(test_a_missing_or_foreign_log_is_refused),
