@@ -314,9 +314,12 @@ static void ask_for_room(struct name_connection *connection)
 {
 	struct slice held = backlog_rest(&connection->input);
 
-	if (starts_large_frame(held) && !is_waiting(connection) && !connection->output.bytes.size)
-		large_frame_begin(&connection->set->large, &connection->large,
-				  (size_t)remoting_frame_size(held));
+	if (!starts_large_frame(held) || is_waiting(connection) || connection->output.bytes.size)
+		return;
+	if (connection->client.screened)
+		connection->lane = LANE_SLOW;
+	large_frame_begin(&connection->set->large, &connection->large,
+			  (size_t)remoting_frame_size(held));
 }
 
 /* Sets up whatever brings its next turn. */
@@ -359,6 +362,9 @@ bool name_connections_serve(struct name_connections *set, enum connection_lane l
 
 	struct name_connection *connection = CONTAINER_OF(link, struct name_connection, ready_link);
 	uint64_t until_ns = set->service->routes.now_ns + TURN_NS;
+
+	connection->client.screened &= lane == LANE_QUICK;
+
 	bool open = take_turn(connection, until_ns);
 
 	set->service->routes.now_ns = clock_monotonic_ns();
@@ -397,14 +403,17 @@ static void connection_open(struct name_connections *set, int fd)
 	*connection = (struct name_connection){.set = set,
 					       .fd = fd,
 					       .interest = EPOLLIN,
-					       .lane = LANE_SLOW,
+					       .lane = LANE_QUICK,
 					       .input.bytes.heap = &set->heap,
 					       .output.bytes.heap = &set->heap,
 					       .idle.fire = on_idle,
 					       .stall.fire = on_stall};
 	name_client_begin(&connection->client);
+	connection->client.screened = true;
 	list_append(&set->all, &connection->link);
 	set->count++;
+	/* Its first request has usually come by now. */
+	make_ready(connection);
 	if (epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, fd,
 		      &(struct epoll_event){EPOLLIN, {.ptr = connection}}) == 0)
 		wait_on(connection);

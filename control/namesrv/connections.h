@@ -15,10 +15,14 @@
 #define TURN_NS (500 * NS_PER_US)
 #define SMALL_FRAME_MAX (16 * KIB)
 
-/* So that look-ups and heartbeats need not wait for everyone's large requests. */
+/*
+ * So that look-ups and heartbeats need not wait for everyone's large requests. A new connection
+ * starts in the quick lane, but is screened there: its first request that could be dear waits in
+ * the slow one, so that connecting again gains nothing.
+ */
 enum connection_lane {
 	LANE_QUICK, /* its last turn was short, and left it nothing to do */
-	LANE_SLOW,  /* any other, and a new one */
+	LANE_SLOW,  /* any other */
 	LANE_COUNT,
 };
 

@@ -34,6 +34,7 @@ struct namesrv {
 	uv_work_t decoding;
 	bool closed;
 	uint64_t paused_until_ns;
+	uint64_t owed_ns; /* to the quick lane, for the time by which the slow one last overran */
 	enum chore chore; /* the next; a long slice ends early */
 	struct name_service service;
 	struct name_connections connections;
@@ -88,30 +89,42 @@ static bool step(struct namesrv *namesrv, enum chore chore)
 	struct name_connections *connections = &namesrv->connections;
 	struct routes *routes = &namesrv->service.routes;
 
-	if (chore == CHORE_QUICK || chore == CHORE_SLOW)
-		return name_connections_serve(connections,
-					      chore == CHORE_QUICK ? LANE_QUICK : LANE_SLOW);
+	if (chore == CHORE_QUICK)
+		return name_connections_serve(connections, LANE_QUICK);
+	if (chore == CHORE_SLOW)
+		return !namesrv->owed_ns && name_connections_serve(connections, LANE_SLOW);
 	if (!routes_expire(routes) && !timers_fire(&connections->timers, routes->now_ns, 1))
 		return false;
 	routes->now_ns = clock_monotonic_ns();
 	return true;
 }
 
-/* Each chore has its share of the slice, so that a backlog of one holds up no other. */
+/*
+ * Each chore has its share of the slice, so that a backlog of one holds up no other. The slow
+ * lane makes up for a long request by sitting out as long, or until the quick one has nothing to
+ * do.
+ */
 static uint64_t work(struct namesrv *namesrv, uint64_t now_ns)
 {
 	struct routes *routes = &namesrv->service.routes;
+	uint64_t overrun_ns = 0;
 
 	routes->now_ns = now_ns;
 	name_connections_poll(&namesrv->connections);
+	if (list_empty(&namesrv->connections.ready[LANE_QUICK]))
+		namesrv->owed_ns = 0;
 	for (unsigned done = 0; done < CHORE_COUNT && routes->now_ns - now_ns <= LONG_SLICE_NS;
 	     done++) {
 		uint64_t until_ns = routes->now_ns + CHORE_NS;
 
 		while (routes->now_ns < until_ns && step(namesrv, namesrv->chore))
 			continue;
+		if (namesrv->chore == CHORE_SLOW && routes->now_ns > until_ns)
+			overrun_ns = routes->now_ns - until_ns;
 		namesrv->chore = (namesrv->chore + 1) % CHORE_COUNT;
 	}
+	namesrv->owed_ns -= MIN(namesrv->owed_ns, routes->now_ns - now_ns);
+	namesrv->owed_ns += overrun_ns;
 	return routes->now_ns;
 }
 

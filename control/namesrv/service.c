@@ -63,6 +63,27 @@ static name_handler *handler_for(int32_t code)
 	return refuse_unknown;
 }
 
+/* None of these passes over a table. */
+static bool is_cheap(name_handler *handler)
+{
+	return handler == handle_route || handler == handle_get_value ||
+	       handler == handle_broker_heartbeat || handler == handle_data_version ||
+	       handler == handle_member_group;
+}
+
+static void serve(struct name_request *request)
+{
+	name_handler *handler = handler_for(request->command.code);
+
+	if (request->client->screened && !is_cheap(handler)) {
+		request->put_off = true;
+		return;
+	}
+	handler(request);
+	reply_finish(request);
+	request->service->counters.requests += !request->put_off;
+}
+
 enum frame_outcome name_service_take(struct name_service *service, struct name_client *client,
 				     struct slice frame, struct byte_vector *output)
 {
@@ -74,11 +95,8 @@ enum frame_outcome name_service_take(struct name_service *service, struct name_c
 	bool readable = remoting_decode(&request.command, frame, &request.arena);
 
 	/* A response is to nothing that was asked, and is dropped. */
-	if (readable && !(request.command.flags & REMOTING_RESPONSE)) {
-		handler_for(request.command.code)(&request);
-		reply_finish(&request);
-		service->counters.requests += !request.put_off;
-	}
+	if (readable && !(request.command.flags & REMOTING_RESPONSE))
+		serve(&request);
 	arena_release(&request.arena);
 	if (!readable)
 		return FRAME_UNREADABLE;

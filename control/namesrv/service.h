@@ -27,7 +27,8 @@ extern const struct counter_table namesrv_counter_table;
 
 struct name_client {
 	struct route_session session;
-	bool waiting; /* for `resume`; until then it must offer no frame */
+	bool waiting;  /* for `resume`; until then it must offer no frame */
+	bool screened; /* any request of its that could be dear is put off */
 	struct store_write *write;
 	struct link decoder_link;
 };

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import socket
 import struct
@@ -121,11 +122,16 @@ def controller_of(cluster):
     return cluster[int(re.findall(r"node (\d+) is the controller", cluster[0].log())[-1]) - 1]
 
 
-def flood(service, streams):
+def populate(service):
     broker = service.dial()
     for registration in (master(), master("resident", topics=TOPICS, compressed=True)):
         lasting = replace(registration, timeout_ms=3_600_000)
         assert broker.call(lasting.command()).code == Result.SUCCESS
+    return broker
+
+
+def flood(service, streams):
+    broker = populate(service)
     with ExitStack() as cleanup:
         flooders = [
             cleanup.enter_context(closing(Flooder(service.listener, data))) for data in streams
@@ -150,3 +156,28 @@ def test_a_flood_on_the_controller_or_another_node_fences_no_broker(cluster):
         flood(service, streams)
         assert settled_fencings(cluster) == before
     check_that_a_stall_would_show(cluster)
+
+
+def test_look_ups_on_new_connections_overtake_dear_requests(service):
+    """The node is stopped while they all connect, so that the order of arrival is certain."""
+    populate(service)
+    pid = service.node.server.pid
+    with ExitStack() as cleanup:
+
+        def send(data):
+            connection = cleanup.enter_context(socket.create_connection(service.listener, 60))
+            connection.sendall(data)
+            return connection
+
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            dear = [send(request(Request.ALL_TOPICS)) for _ in range(200)]
+            look_ups = [send(request(Request.ROUTE, topic="first")) for _ in range(200)]
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        assert all(connection.recv(1) for connection in look_ups)
+        answered = select.poll()
+        for connection in dear:
+            answered.register(connection, select.POLLIN)
+        assert len(answered.poll(0)) < len(dear)
+        assert dear[0].recv(1)
