@@ -37,6 +37,7 @@ const struct command command_cluster = {
 	.example = "millrace cluster rebalance --dry-run",
 	.actions =
 		(const struct command *const[]){&command_cluster_rebalance, &command_cluster_drain,
-						&command_cluster_remove, &command_cluster_upgrade,
-						&command_cluster_recover, NULL},
+						&command_cluster_uncordon, &command_cluster_remove,
+						&command_cluster_upgrade, &command_cluster_recover,
+						NULL},
 };

@@ -143,7 +143,7 @@ static int await_moves(const struct move_options *options, struct error *error)
 	return result;
 }
 
-/* A drain goes round again for what was placed on the broker meanwhile. */
+/* A drain goes round again for what was placed on the broker between its plan and its cordon. */
 static int move(const struct move_options *options, struct error *error)
 {
 	struct progress progress;
@@ -162,9 +162,10 @@ static int move(const struct move_options *options, struct error *error)
 	if (options->broker_id < 0)
 		puts("Done.");
 	else
-		printf("Broker %d holds nothing. To retire it, stop it and run 'millrace cluster "
-		       "remove %d'.\n",
-		       options->broker_id, options->broker_id);
+		printf("Broker %d holds nothing, and is cordoned. To retire it, stop it and run "
+		       "'millrace cluster remove %d'. To use it again, run 'millrace cluster "
+		       "uncordon %d'.\n",
+		       options->broker_id, options->broker_id, options->broker_id);
 	return 0;
 }
 
@@ -224,8 +225,8 @@ const struct command command_cluster_drain = {
 	.name = "drain",
 	.summary = "Move every replica off a broker",
 	.description = "The broker may be running or dead. Its replicas go to the emptiest of the "
-		       "others that racks allow. New topics can be placed on it until it is "
-		       "stopped. " MOVES_GO_ON,
+		       "others that racks allow. It is cordoned: nothing more is placed on "
+		       "it until 'uncordon' or 'remove'. " MOVES_GO_ON,
 	.example = "millrace cluster drain 4 " EXAMPLE_SETTINGS,
 	.operands = "ID",
 	.options = option_table,

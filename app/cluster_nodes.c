@@ -1,20 +1,30 @@
-/* `millrace cluster remove` and `upgrade`. */
+/* `millrace cluster uncordon`, `remove` and `upgrade`. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "app/cluster.h"
 
-static int remove_broker(struct invocation *call)
+static int act_on_broker(struct invocation *call, const char *command, const char *outcome)
 {
 	int32_t id;
 
 	if (cluster_read_broker(call, &id))
 		return EXIT_USAGE;
-	if (cluster_ask(&call->settings, "remove", json_pack("{s:i}", "broker", id), NULL,
+	if (cluster_ask(&call->settings, command, json_pack("{s:i}", "broker", id), NULL,
 			&call->error))
 		return command_fail(&call->error);
-	printf("Broker %d has been removed.\n", id);
+	printf("Broker %d %s.\n", id, outcome);
 	return EXIT_SUCCESS;
+}
+
+static int uncordon_broker(struct invocation *call)
+{
+	return act_on_broker(call, "uncordon", "can be given replicas again");
+}
+
+static int remove_broker(struct invocation *call)
+{
+	return act_on_broker(call, "remove", "has been removed");
 }
 
 static int upgrade(struct invocation *call)
@@ -29,6 +39,17 @@ static int upgrade(struct invocation *call)
 	json_decref(levels);
 	return EXIT_SUCCESS;
 }
+
+const struct command command_cluster_uncordon = {
+	.name = "uncordon",
+	.summary = "Let a drained broker be given replicas again",
+	.description = "New topics use it at once, and 'rebalance' gives it a share of the others. "
+		       "Moves that the drain began go on.",
+	.example = "millrace cluster uncordon 4 " EXAMPLE_SETTINGS,
+	.operands = "ID",
+	.settings = COMMAND_LOADED_SETTINGS,
+	.run = uncordon_broker,
+};
 
 const struct command command_cluster_remove = {
 	.name = "remove",

@@ -11,6 +11,7 @@ extern const struct command command_cluster;
 extern const struct command command_cluster_drain;
 extern const struct command command_cluster_rebalance;
 extern const struct command command_cluster_recover;
+extern const struct command command_cluster_uncordon;
 extern const struct command command_cluster_remove;
 extern const struct command command_cluster_upgrade;
 extern const struct command command_config;

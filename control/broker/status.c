@@ -128,9 +128,10 @@ static void report_cluster(void *context, struct admin_request *request,
 
 static json_t *describe_broker(const struct broker_image *broker)
 {
-	return json_pack("{s:i, s:I, s:b, s:o?, s:o}", "id", broker->id, "epoch",
-			 (json_int_t)broker->epoch, "fenced", broker->fenced, "rack",
-			 broker->rack ? admin_text(broker->rack) : NULL, "listeners",
+	return json_pack("{s:i, s:I, s:b, s:b, s:o?, s:o}", "id", broker->id, "epoch",
+			 (json_int_t)broker->epoch, "fenced", broker->fenced, "cordoned",
+			 broker->cordoned, "rack", broker->rack ? admin_text(broker->rack) : NULL,
+			 "listeners",
 			 describe_endpoints(broker->endpoints, broker->endpoint_count));
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "control/controller/placement.h"
 #include "control/controller/reassignment.h"
 
 static const struct {
@@ -24,7 +25,8 @@ int32_t internal_topic_factor(const struct image *image, struct slice name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(topics); i++)
 		if (slice_equal(name, slice_of(topics[i].name)))
-			return (int32_t)MIN(configured_factor(image, i), image->brokers.count);
+			return (int32_t)MIN(configured_factor(image, i),
+					    MAX(placement_choice(image).count, 1));
 	return 0;
 }
 
@@ -65,6 +67,8 @@ static void grow(struct proposal *proposal, size_t which, int32_t broker_id)
 
 void internal_topics_grow(struct proposal *proposal, int32_t broker_id)
 {
+	if (broker_is_cordoned(proposal->draft.image, broker_id))
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(topics); i++)
 		grow(proposal, i, broker_id);
 }

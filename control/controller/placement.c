@@ -35,12 +35,25 @@ static int by_rank(const void *first, const void *second)
 	return a->rank != b->rank ? ORDER(a->rank, b->rank) : ORDER(a->rack, b->rack);
 }
 
+struct placement_choice placement_choice(const struct image *image)
+{
+	struct placement_choice choice = {0};
+
+	image_for_each_broker(broker, image) {
+		choice.count += !broker->cordoned;
+		choice.active_count += !broker->cordoned && !broker->fenced;
+	}
+	return choice;
+}
+
 void placement_begin(struct placement *placement, const struct image *image, uint32_t start)
 {
 	struct candidate *candidates = must_allocate(image->brokers.count + 1, sizeof(*candidates));
 
 	*placement = (struct placement){.candidates = candidates, .turn = start};
 	image_for_each_broker(broker, image) {
+		if (broker->cordoned)
+			continue;
 		candidates[placement->count++] =
 			(struct candidate){.id = broker->id,
 					   .fenced = broker->fenced,

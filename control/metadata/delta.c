@@ -74,7 +74,8 @@ static int order_changes(const void *first, const void *second)
 		      (const char *)(b->after ? b->after : b->before)->name.data);
 }
 
-/* A registration's other fields never change within its epoch. */
+/* A registration's other fields never change within its epoch, and no publisher acts on a cordon.
+ */
 static void note_broker(void *context, const struct map_entry *before,
 			const struct map_entry *after)
 {

@@ -166,3 +166,10 @@ bool topic_name_is_internal(struct slice name)
 	       slice_equal(name, SLICE("__transaction_state")) ||
 	       slice_equal(name, SLICE("__share_group_state"));
 }
+
+bool broker_is_cordoned(const struct image *image, int32_t id)
+{
+	const struct broker_image *broker = image_broker(image, id);
+
+	return broker && broker->cordoned;
+}

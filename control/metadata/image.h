@@ -124,6 +124,7 @@ struct broker_image {
 	struct uuid incarnation; /* new with each start */
 	struct uuid folder_id;	 /* of its metadata folder */
 	bool fenced;		 /* leads nothing, and clients are not told of it */
+	bool cordoned;		 /* is given no more replicas; this outlasts its restarts */
 	const char *rack;	 /* or NULL */
 	const struct broker_endpoint *endpoints;
 	size_t endpoint_count;
@@ -174,6 +175,8 @@ const struct partition_image *topic_partition(const struct topic_image *topic, i
 const struct broker_image *image_broker(const struct image *image, int32_t id);
 const struct broker_endpoint *broker_endpoint(const struct broker_image *broker,
 					      const char *listener);
+
+bool broker_is_cordoned(const struct image *image, int32_t id);
 
 /*
  * Data of such a topic is to be removed. Data of a topic that is neither live nor deleted is not

@@ -68,6 +68,7 @@ static const char *apply_broker(struct draft *draft, const struct broker_record 
 		.incarnation = record->incarnation,
 		.folder_id = record->folder_id,
 		.fenced = record->fenced,
+		.cordoned = broker_is_cordoned(draft->image, record->broker_id),
 		.rack = record->rack.data ? rack : NULL,
 		.endpoints = endpoints,
 		.endpoint_count = (size_t)record->endpoint_count,
@@ -87,6 +88,20 @@ static const char *apply_fence(struct draft *draft, const struct fence_record *r
 	struct broker_image changed = *broker;
 
 	changed.fenced = record->fenced;
+	draft_put_broker(draft, &changed);
+	return NULL;
+}
+
+static const char *apply_cordon(struct draft *draft, const struct cordon_record *record)
+{
+	const struct broker_image *broker = image_broker(draft->image, record->broker_id);
+
+	if (!broker)
+		return "its broker is not registered";
+
+	struct broker_image changed = *broker;
+
+	changed.cordoned = record->cordoned;
 	draft_put_broker(draft, &changed);
 	return NULL;
 }

@@ -31,7 +31,8 @@
 	X(TOKEN, token, 16, 2)                \
 	X(KEY_VALUE, key_value, 17, 2)        \
 	X(NODE, node, 18, 1)                  \
-	X(DEPARTURE, departure, 19, 1)
+	X(DEPARTURE, departure, 19, 1)        \
+	X(CORDON, cordon, 20, 1)
 
 /* RECORD_TOPIC is the kind of a struct topic_record, and so on. */
 enum record_kind {

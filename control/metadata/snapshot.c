@@ -31,6 +31,8 @@ static void write_broker(struct entry_writer *writer, const struct broker_image 
 	for (size_t i = 0; i < broker->endpoint_count; i++)
 		endpoints[i] = endpoint_record_of(&broker->endpoints[i]);
 	entry_add(writer, RECORD_BROKER, &record);
+	if (broker->cordoned)
+		entry_add(writer, RECORD_CORDON, &(struct cordon_record){broker->id, true});
 }
 
 static void write_broker_configs(struct entry_writer *writer, const struct broker_configs *owner)

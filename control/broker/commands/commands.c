@@ -155,6 +155,7 @@ void commands_add(struct admin *admin, struct node *node)
 	admin_add_command(admin, "move", command_move, node);
 	admin_add_command(admin, "moves", command_moves, node);
 	admin_add_command(admin, "prefer", command_prefer, node);
+	admin_add_command(admin, "uncordon", command_uncordon, node);
 	admin_add_command(admin, "remove", command_remove, node);
 	admin_add_command(admin, "upgrade", command_upgrade, node);
 }

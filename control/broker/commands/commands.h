@@ -4,6 +4,7 @@
  *   move      {"drain": ID, "throttle": BYTES, "dry_run": true}, each optional: plans and begins
  *   moves     {"broker": ID}, optional: how many are in progress, and what that broker still holds
  *   prefer    hands each partition to its first replica
+ *   uncordon  {"broker": ID}: lets a broker that a drain has cordoned be given replicas again
  *   remove    {"broker": ID}: unregisters a broker that has stopped and holds nothing
  *   upgrade   raises each feature to the level that this release supports
  */
@@ -39,4 +40,4 @@ enum command_turn command_judge(struct command *command, int16_t code, struct sl
 int32_t broker_argument(const json_t *arguments, const char *name);
 size_t count_replicas_on(const struct image *image, int32_t broker_id);
 
-admin_handler command_move, command_moves, command_prefer;
+admin_handler command_move, command_moves, command_prefer, command_uncordon;

@@ -19,7 +19,8 @@ struct mover {
 	struct plan plan;
 	int result;
 	struct error error;
-	size_t begun; /* of the plan's moves */
+	size_t begun;	  /* of the plan's moves */
+	bool owes_cordon; /* which goes with the first moves, so a refused drain leaves none */
 };
 
 static json_t *describe_ids(struct broker_ids ids)
@@ -84,14 +85,19 @@ static void begin_more(struct mover *mover)
 {
 	size_t count = next_count(mover);
 
-	if (!count || mover->dry_run) {
+	if ((!count && !mover->owes_cordon) || mover->dry_run) {
 		admin_reply(mover->command.request, describe_plan(&mover->plan));
 		free_mover(mover);
 		return;
 	}
 
-	struct move_request request = {mover->rate, must_allocate(count, sizeof(*request.moves)),
-				       (int32_t)count, false};
+	struct move_request request = {
+		.rate = mover->rate,
+		.moves = must_allocate(count + 1, sizeof(*request.moves)),
+		.move_count = (int32_t)count,
+		.cordons = &(struct move_request_cordon){mover->drained, true},
+		.cordon_count = mover->owes_cordon,
+	};
 
 	for (size_t i = 0; i < count; i++) {
 		const struct planned_move *move = &mover->plan.moves[mover->begun + i];
@@ -111,8 +117,10 @@ static void on_begun(void *context, const void *answer)
 	enum command_turn turn =
 		command_judge(&mover->command, response->error_code, response->error_message);
 
-	if (turn == COMMAND_GOES_ON)
+	if (turn == COMMAND_GOES_ON) {
 		mover->begun += next_count(mover);
+		mover->owes_cordon = false;
+	}
 	if (turn == COMMAND_REFUSED)
 		free_mover(mover);
 	else
@@ -158,6 +166,7 @@ void command_move(void *context, struct admin_request *request, const json_t *ar
 		.rate = json_integer_value(json_object_get(arguments, "throttle")),
 		.dry_run = json_is_true(json_object_get(arguments, "dry_run")),
 	};
+	mover->owes_cordon = mover->drained != NO_BROKER;
 	ASSERT(uv_queue_work(command.node->loop, &mover->work, make_plan, on_planned) == 0);
 }
 
@@ -229,4 +238,52 @@ void command_prefer(void *context, struct admin_request *request, const json_t *
 
 	if (command_may_begin(&command))
 		ask_to_prefer(memcpy(must_allocate(1, sizeof(command)), &command, sizeof(command)));
+}
+
+struct uncordoning {
+	struct command command;
+	struct move_request_cordon cordon;
+};
+
+static broker_call_done on_uncordoned;
+
+static void ask_to_uncordon(struct uncordoning *uncordoning)
+{
+	calls_ask(&uncordoning->command.node->calls, &move_api,
+		  &(struct move_request){.cordons = &uncordoning->cordon, .cordon_count = 1},
+		  on_uncordoned, uncordoning);
+}
+
+static void on_uncordoned(void *context, const void *answer)
+{
+	struct uncordoning *uncordoning = context;
+	const struct move_response *response = answer;
+	enum command_turn turn =
+		command_judge(&uncordoning->command, response->error_code, response->error_message);
+
+	if (turn == COMMAND_REPEATS) {
+		ask_to_uncordon(uncordoning);
+		return;
+	}
+	if (turn == COMMAND_GOES_ON)
+		admin_reply(uncordoning->command.request, json_object());
+	free(uncordoning);
+}
+
+void command_uncordon(void *context, struct admin_request *request, const json_t *arguments)
+{
+	struct command command = {context, request, 0};
+	int32_t id = broker_argument(arguments, "broker");
+
+	if (!command_may_begin(&command))
+		return;
+	if (!image_broker(command.node->loader.published, id)) {
+		admin_refuse(request, "there is no broker %d", id);
+		return;
+	}
+
+	struct uncordoning *uncordoning = must_allocate(1, sizeof(*uncordoning));
+
+	*uncordoning = (struct uncordoning){command, {id, false}};
+	ask_to_uncordon(uncordoning);
 }

@@ -1,13 +1,33 @@
-/* Begins the moves that `millrace cluster` has planned. */
+/* Begins the moves that `millrace cluster` has planned, and cordons brokers for it. */
 #include "control/controller/api/exchange.h"
 #include "control/controller/broker_messages.h"
 #include "control/controller/elections.h"
+#include "control/controller/internal_topics.h"
 #include "control/controller/reassignment.h"
 
 static size_t outline(struct exchange *exchange, struct verdict verdict)
 {
+	const struct move_request *request = exchange->request;
+
 	SET_VERDICT((struct move_response *)exchange->response, verdict);
-	return (size_t)((const struct move_request *)exchange->request)->move_count;
+	return (size_t)request->move_count + (size_t)request->cordon_count;
+}
+
+static void set_cordon(struct exchange *exchange, const struct move_request_cordon *cordon)
+{
+	const struct broker_image *broker = image_broker(exchange->image, cordon->broker_id);
+
+	if (!broker || broker->cordoned == cordon->cordoned)
+		return;
+	proposal_add(exchange->proposal, RECORD_CORDON,
+		     &(struct cordon_record){cordon->broker_id, cordon->cordoned});
+	if (broker_is_active(exchange->image, cordon->broker_id))
+		internal_topics_grow(exchange->proposal, cordon->broker_id);
+}
+
+static bool takes_replicas(const struct image *image, int32_t id)
+{
+	return image_broker(image, id) && !broker_is_cordoned(image, id);
 }
 
 /* A replica that stays may be on a broker that has been unregistered. */
@@ -17,7 +37,7 @@ static bool is_valid(const struct image *image, struct broker_ids from, struct b
 		return false;
 	for (size_t i = 0; i < to.count; i++)
 		if (broker_ids_contain((struct broker_ids){to.items, i}, to.items[i]) ||
-		    (!broker_ids_contain(from, to.items[i]) && !image_broker(image, to.items[i])))
+		    (!broker_ids_contain(from, to.items[i]) && !takes_replicas(image, to.items[i])))
 			return false;
 	return true;
 }
@@ -45,6 +65,8 @@ static void serve(struct exchange *exchange)
 	const struct move_request *request = exchange->request;
 	struct move_response *response = exchange->response;
 
+	for (int32_t i = 0; i < request->cordon_count; i++)
+		set_cordon(exchange, &request->cordons[i]);
 	for (int32_t i = 0; i < request->move_count; i++)
 		begin(exchange, &request->moves[i], MAX(request->rate, 0));
 	if (!request->prefer)

@@ -53,7 +53,7 @@ static struct verdict reassign(struct exchange *exchange, const struct topic_ima
 {
 	const struct alter_partition_reassignments_request *request = exchange->request;
 	size_t factor = partition_target(partition).count;
-	struct verdict verdict = check_replicas(exchange, target);
+	struct verdict verdict = check_replicas(exchange, target, partition->replicas);
 
 	if (verdict.code)
 		return verdict;

@@ -7,6 +7,7 @@
 
 #define INVALID_NAME "Topic name is invalid: "
 #define INCLUDES "The manual partition assignment includes "
+#define UNCORDON "'millrace cluster uncordon' undoes that."
 #define UNABLE "Unable to replicate the partition %d time(s): "
 
 struct verdict check_topic_name(struct exchange *exchange, struct slice name)
@@ -32,7 +33,8 @@ struct verdict check_topic_name(struct exchange *exchange, struct slice name)
 				QUOTED(name));
 }
 
-struct verdict check_replicas(struct exchange *exchange, struct broker_ids replicas)
+struct verdict check_replicas(struct exchange *exchange, struct broker_ids replicas,
+			      struct broker_ids held)
 {
 	const int16_t code = KAFKA_INVALID_REPLICA_ASSIGNMENT;
 
@@ -48,6 +50,10 @@ struct verdict check_replicas(struct exchange *exchange, struct broker_ids repli
 		if (broker_ids_contain((struct broker_ids){replicas.items, i}, id))
 			return exchange_verdict(exchange, code,
 						INCLUDES "the broker %d more than once.", id);
+		if (broker_is_cordoned(exchange->image, id) && !broker_ids_contain(held, id))
+			return exchange_verdict(exchange, code,
+						INCLUDES "broker %d, which is cordoned. " UNCORDON,
+						id);
 	}
 	return SUCCESS;
 }
@@ -56,7 +62,7 @@ struct verdict check_assignment(struct exchange *exchange, int32_t index,
 				struct broker_ids replicas, int32_t replication_factor)
 {
 	const int16_t code = KAFKA_INVALID_REPLICA_ASSIGNMENT;
-	struct verdict verdict = check_replicas(exchange, replicas);
+	struct verdict verdict = check_replicas(exchange, replicas, (struct broker_ids){0});
 	bool any_active = false;
 
 	if (verdict.code)
@@ -90,6 +96,7 @@ struct verdict check_new_partitions(struct exchange *exchange,
 {
 	const struct image *image = exchange->image;
 	int32_t factor = partitions->replication_factor;
+	struct placement_choice choice = placement_choice(image);
 
 	if (!any_broker_is_active(image))
 		return exchange_verdict(exchange, KAFKA_INVALID_REPLICATION_FACTOR,
@@ -99,6 +106,11 @@ struct verdict check_new_partitions(struct exchange *exchange,
 					UNABLE "The target replication factor of %d cannot be "
 					       "reached because only %zu broker(s) are registered.",
 					factor, factor, image->brokers.count);
+	if (!partitions->assignments && (!choice.active_count || (size_t)factor > choice.count))
+		return exchange_verdict(exchange, KAFKA_INVALID_REPLICATION_FACTOR,
+					UNABLE "%zu of the %zu broker(s) are cordoned. " UNCORDON,
+					factor, image->brokers.count - choice.count,
+					image->brokers.count);
 	if (image->partition_count + (size_t)partitions->count >
 	    (size_t)image->settings->max_partitions)
 		return exchange_verdict(exchange, KAFKA_POLICY_VIOLATION,

@@ -18,8 +18,11 @@ struct new_partitions {
 
 struct verdict check_topic_name(struct exchange *exchange, struct slice name);
 
-/* One partition's replicas, as a client chose them. The second is for a new partition. */
-struct verdict check_replicas(struct exchange *exchange, struct broker_ids replicas);
+/* One partition's replicas, as a client chose them. It may keep those that it has `held`. */
+struct verdict check_replicas(struct exchange *exchange, struct broker_ids replicas,
+			      struct broker_ids held);
+
+/* The same for a new partition. */
 struct verdict check_assignment(struct exchange *exchange, int32_t index,
 				struct broker_ids replicas, int32_t replication_factor);
 

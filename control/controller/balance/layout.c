@@ -24,7 +24,7 @@ static struct host *find_or_add(struct layout *layout, const struct image *image
 	host = must_allocate(1, sizeof(*host));
 	*host = (struct host){.id = id,
 			      .rack = broker && broker->rack ? broker->rack : "",
-			      .open = broker && !broker->fenced};
+			      .open = broker && !broker->fenced && !broker->cordoned};
 	hash_table_insert(&layout->by_id, &host->link, (uint32_t)id);
 	layout->hosts = must_resize(layout->hosts, layout->host_count + 1, sizeof(struct host *));
 	layout->hosts[layout->host_count++] = host;

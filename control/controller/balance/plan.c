@@ -21,11 +21,11 @@ static int empty_host(struct layout *layout, struct host *host, struct error *er
 		struct place *place = host->places[host->cursor = host->load.replicas - 1];
 
 		if (!layout_move_off(layout, place, host))
-			return error_set(error, -ENOSPC,
-					 "%s-%d has a replica on every other active broker; add a "
-					 "broker, or give it fewer replicas",
-					 (const char *)place->topic->name.data,
-					 place->partition->index);
+			return error_set(
+				error, -ENOSPC,
+				"%s-%d has a replica on every other active broker that is not "
+				"cordoned; add or uncordon a broker, or give it fewer replicas",
+				(const char *)place->topic->name.data, place->partition->index);
 	}
 	return 0;
 }

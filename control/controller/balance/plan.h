@@ -2,8 +2,9 @@
  * Works out where replicas should go. It only reads the image, so it can run on any thread.
  *
  * It starts from where partitions will be once the moves in progress have ended, so planning again
- * adds nothing. Only active brokers are given replicas, and no move lessens a partition's spread
- * over racks. Leadership is spread too, by changing the order of replicas, which copies nothing.
+ * adds nothing. Only active brokers that are not cordoned are given replicas, and no move lessens
+ * a partition's spread over racks. Leadership is spread too, by changing the order of replicas,
+ * which copies nothing.
  */
 #pragma once
 

@@ -89,6 +89,7 @@ def test_a_broker_is_filled_and_then_retired_under_load(new_cluster):
     admin.create_offsets_topic(cluster[1].connect())
     topic = cluster.create_topic(12)
     assert "a replica on every other active broker" in refusal(cluster[1], "drain", "3")
+    assert "there is no broker 4" in refusal(cluster[1], "uncordon", "4")
     new = cluster.add().start()
     with Traffic(cluster.bootstrap, topic, 12) as traffic:
         traffic.await_writes()
@@ -106,6 +107,11 @@ def test_a_broker_is_filled_and_then_retired_under_load(new_cluster):
         assert "Broker 4 holds nothing" in command(cluster[1], "drain", "4")
         assert spread(cluster, topic) == tuple(dict.fromkeys(range(1, 4), n) for n in (24, 8))
         await_deletion(new, topic)
+        assert [row["id"] for row in cluster[1].status()["brokers"] if row["cordoned"]] == [4]
+        assert 4 not in spread(cluster, cluster.create_topic(4))[0]
+        assert "Replicas to copy: 0." in command(cluster[1], "rebalance", "--dry-run")
+        command(cluster[1], "uncordon", "4")
+        assert "Replicas to copy: 21." in command(cluster[1], "rebalance", "--dry-run")
         assert "stop it first" in refusal(cluster[1], "remove", "4")
         new.stop()
         wait_until(lambda: cluster[1].status()["brokers"][-1]["fenced"], "it to be fenced")
@@ -130,6 +136,7 @@ def test_running_it_again_lifts_the_throttle(cluster):
     wait_until(is_held_back, "the throttle to act")
     assert list(admin.reassignments(client)) == [(topic.name, 0)]
     command(cluster[home], "drain", str(home))
+    command(cluster[home], "uncordon", str(home))
     assert len(cluster.leader_client(topic).read_values(topic)) == 20
 
 

@@ -199,13 +199,89 @@ static void test_a_planned_move_has_its_own_throttle_until_it_ends(void **state 
 		{fixture_topic("t")->id, 0, IDS_ARRAY(IDS(1, 2, 3)), IDS_ARRAY(IDS(1, 2, 4))},
 		{fixture_topic("t")->id, 0, IDS_ARRAY(IDS(1, 2, 3)), IDS_ARRAY(IDS(1, 2, 5))}};
 
-	fixture_call(&move_api, &(struct move_request){600, moves, 2, false});
+	fixture_call(&move_api,
+		     &(struct move_request){.rate = 600, .moves = moves, .move_count = 2});
 	assert_ids(partition()->adding, 4);
 	assert_int_equal(throttle(1, THROTTLE_LEADER), 600);
 	assert_int_equal(throttle(4, THROTTLE_FOLLOWER), 600);
 	assert_int_equal(throttle(2, THROTTLE_FOLLOWER), -1);
 	set_isr(IDS(1, 2, 3, 4));
 	assert_int_equal(throttle(1, THROTTLE_LEADER), -1);
+}
+
+static void set_cordon(int32_t id, bool cordoned)
+{
+	fixture_call(&move_api,
+		     &(struct move_request){.cordons = &(struct move_request_cordon){id, cordoned},
+					    .cordon_count = 1});
+}
+
+static int16_t create(int16_t factor)
+{
+	struct create_topics_request_topic topic = {SLICE("new"), 10, factor, NULL, 0, NULL, 0};
+	const struct create_topics_response *response = fixture_call(
+		&create_topics_api, &(struct create_topics_request){&topic, 1, 0, false});
+
+	return response->topics[0].error_code;
+}
+
+static size_t replicas_on(const char *topic, int32_t id)
+{
+	size_t count = 0;
+
+	image_for_each(struct partition_image, at, &fixture_topic(topic)->partitions)
+		count += broker_ids_contain(at->replicas, id);
+	return count;
+}
+
+static void test_a_cordoned_broker_keeps_its_replicas_and_gets_no_more(void **state UNUSED)
+{
+	start("node.id=1");
+	set_cordon(3, true);
+	set_cordon(5, true);
+	set_cordon(9, true);
+	assert_int_equal(create(4), KAFKA_INVALID_REPLICATION_FACTOR);
+	assert_int_equal(create(3), KAFKA_NONE);
+	assert_int_equal(replicas_on("new", 3) + replicas_on("new", 5), 0);
+
+	struct move_request_move move = {fixture_topic("t")->id, 0, IDS_ARRAY(IDS(1, 2, 3)),
+					 IDS_ARRAY(IDS(1, 5, 3))};
+
+	fixture_call(&move_api, &(struct move_request){.moves = &move, .move_count = 1});
+	assert_int_equal(
+		alter((struct alter_partition_reassignments_request_partition){0, move.to, 3},
+		      true),
+		KAFKA_INVALID_REPLICA_ASSIGNMENT);
+	assert_ids(partition()->replicas, 1, 2, 3);
+	reassign(IDS(3, 2, 1));
+	set_cordon(5, false);
+	reassign(IDS(1, 5, 3));
+}
+
+static void test_a_cordon_outlasts_a_restart_and_a_snapshot(void **state UNUSED)
+{
+	fixture_start();
+	fixture_add_broker(2, NULL);
+	set_cordon(2, true);
+	fixture_create("__consumer_offsets", 4, -1);
+	fixture_fence(2);
+	fixture_add_broker(2, NULL);
+	assert_int_equal(replicas_on("__consumer_offsets", 2), 0);
+
+	struct slice snapshot = snapshot_write(fixture.image);
+	const struct image *restored;
+	struct error error;
+
+	assert_int_equal(snapshot_read(&fixture.settings, snapshot, &restored, &error), 0);
+	assert_true(broker_is_cordoned(restored, 2));
+	image_release(restored);
+	free((void *)snapshot.data);
+
+	set_cordon(2, false);
+	assert_int_equal(replicas_on("__consumer_offsets", 2), 4);
+	set_cordon(1, true);
+	set_cordon(2, true);
+	assert_int_equal(create(1), KAFKA_INVALID_REPLICATION_FACTOR);
 }
 
 int main(void)
@@ -221,6 +297,8 @@ int main(void)
 		fixture_test(test_an_operator_may_elect_uncleanly),
 		fixture_test(test_a_throttle_needs_a_rate_and_a_listed_replica),
 		fixture_test(test_a_planned_move_has_its_own_throttle_until_it_ends),
+		fixture_test(test_a_cordoned_broker_keeps_its_replicas_and_gets_no_more),
+		fixture_test(test_a_cordon_outlasts_a_restart_and_a_snapshot),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
