@@ -17,6 +17,13 @@ bool machine_has_room(struct machine_host *host, size_t bytes)
 	return memory->heap.used + memory->charged + bytes <= memory->limit;
 }
 
+bool machine_has_reserve(struct machine_host *host, size_t bytes)
+{
+	const struct machine_memory *memory = host->memory;
+
+	return memory->heap.used + memory->charged + bytes <= memory->limit + memory->limit / 8;
+}
+
 void *machine_allocate(struct machine_host *host, size_t count, size_t size)
 {
 	struct machine_memory *memory = host->memory;

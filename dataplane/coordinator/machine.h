@@ -120,6 +120,9 @@ void machine_memory_init(struct machine_memory *memory, size_t limit);
 /* Whether state may grow by this much. Ask before a change that a client could repeat. */
 bool machine_has_room(struct machine_host *host, size_t bytes) MUST_USE;
 
+/* The same for those who are there already, and who may take an eighth more than the limit. */
+bool machine_has_reserve(struct machine_host *host, size_t bytes) MUST_USE;
+
 /* Zeroed, and never NULL. */
 void *machine_allocate(struct machine_host *host, size_t count, size_t size)
 	__attribute__((returns_nonnull));

@@ -184,28 +184,45 @@ static bool has_place(const struct group *group, const struct classic_member *me
 	return member || group_size(group) < limit;
 }
 
-/* The group may be NULL. A member that asks for no more than it has is always let through. */
+static size_t name_bytes(const struct join *join)
+{
+	return 2 * (join->asked->instance_id.size + join->call->client_id.size);
+}
+
+/* The group may be NULL. */
+static bool fits_record(const struct join *join, const struct classic_member *member)
+{
+	size_t others = join->group ? join->group->classic.record_bytes : 0, largest = 0;
+
+	for (int32_t i = 0; i < join->asked->protocol_count; i++)
+		largest = MAX(largest, join->asked->protocols[i].metadata.size);
+	if (member)
+		others -= member->record_bytes;
+	return others + name_bytes(join) + largest <= MACHINE_RECORD_LIMIT / 2;
+}
+
+static size_t protocol_bytes(const struct join_group_request_protocol *protocols, int32_t count)
+{
+	size_t bytes = 0;
+
+	for (int32_t i = 0; i < count; i++)
+		bytes += protocols[i].name.size + protocols[i].metadata.size;
+	return bytes;
+}
+
+/* A member that asks for no more than it has is always let through. */
 static bool has_room(const struct join *join, const struct classic_member *member)
 {
 	const struct join_group_request *asked = join->asked;
-	size_t names = asked->instance_id.size + join->call->client_id.size;
-	size_t wanted = 2 * names, held = 0, largest = 0;
-	size_t others = join->group ? join->group->classic.record_bytes : 0;
+	size_t wanted = name_bytes(join) + protocol_bytes(asked->protocols, asked->protocol_count);
 
-	for (int32_t i = 0; i < asked->protocol_count; i++) {
-		wanted += asked->protocols[i].name.size + asked->protocols[i].metadata.size;
-		largest = MAX(largest, asked->protocols[i].metadata.size);
-	}
-	if (member) {
-		others -= member->record_bytes;
-		held = 2 * (member->base.instance_id.size + member->base.client_id.size);
-		for (int32_t i = 0; i < member->protocol_count; i++)
-			held += member->protocols[i].name.size + member->protocols[i].metadata.size;
-	} else {
-		wanted += ENTRY_BYTES + asked->group_id.size;
-	}
-	return others + 2 * names + largest <= MACHINE_RECORD_LIMIT / 2 &&
-	       (wanted <= held || machine_has_room(join->host, wanted - held));
+	if (!member)
+		return machine_has_room(join->host, wanted + ENTRY_BYTES + asked->group_id.size);
+
+	size_t held = 2 * (member->base.instance_id.size + member->base.client_id.size) +
+		      protocol_bytes(member->protocols, member->protocol_count);
+
+	return wanted <= held || machine_has_reserve(join->host, wanted - held);
 }
 
 static void join_without_id(const struct join *join, struct classic_member *former_self)
@@ -263,7 +280,7 @@ static int16_t open_group(struct join *join, struct groups *groups)
 	if (!group || group->is_consumer) {
 		if (join->asked->member_id.size > 0)
 			return KAFKA_UNKNOWN_MEMBER_ID;
-		if (!has_room(join, NULL))
+		if (!fits_record(join, NULL) || !has_room(join, NULL))
 			return KAFKA_GROUP_MAX_SIZE_REACHED;
 		if (group)
 			group_retire(group, false);
@@ -281,8 +298,13 @@ static int16_t enter_group(const struct join *join)
 	struct classic_member *member = classic_member_of(
 		asked->member_id.size > 0 ? member_find(join->group, asked->member_id)
 					  : member_find_static(join->group, asked->instance_id));
+	bool fits = has_place(join->group, member) && fits_record(join, member);
+	bool lacks_room = fits && !has_room(join, member);
 
-	if (!has_place(join->group, member) || !has_room(join, member))
+	/* It stays as it was. Clients try again after this error, and give up after the other. */
+	if (member && lacks_room)
+		return KAFKA_COORDINATOR_NOT_AVAILABLE;
+	if (!fits || lacks_room)
 		turn_away(join, member);
 	else if (!is_consistent(join->group, asked))
 		return KAFKA_INCONSISTENT_GROUP_PROTOCOL;

@@ -43,7 +43,7 @@ static bool assignments_fit(const struct group *group, const struct sync_group_r
 	group_for_each(const struct classic_member, member, group)
 		held += member->assignment.size;
 	return group->classic.record_bytes + wanted <= MACHINE_RECORD_LIMIT &&
-	       (wanted <= held || machine_has_room(group_host(group), wanted - held));
+	       (wanted <= held || machine_has_reserve(group_host(group), wanted - held));
 }
 
 /* A member that the leader leaves out gets an empty assignment. */

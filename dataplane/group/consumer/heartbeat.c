@@ -207,6 +207,15 @@ static size_t footprint(const struct subscription_value *value)
 	       (size_t)value->topic_count * sizeof(struct slice);
 }
 
+static bool has_room(const struct beat *beat, size_t growth)
+{
+	struct machine_host *host = beat->groups->host;
+
+	return beat->member
+		       ? machine_has_reserve(host, growth)
+		       : machine_has_room(host, growth + ENTRY_BYTES + beat->asked->group_id.size);
+}
+
 static bool admit(struct beat *beat, const struct subscription_value *held,
 		  const struct subscription_value *wanted)
 {
@@ -223,9 +232,7 @@ static bool admit(struct beat *beat, const struct subscription_value *held,
 			return false;
 		}
 	}
-	if (size > MACHINE_RECORD_LIMIT ||
-	    (size > had &&
-	     !machine_has_room(host, size - had + ENTRY_BYTES + beat->asked->group_id.size)))
+	if (size > MACHINE_RECORD_LIMIT || (size > had && !has_room(beat, size - had)))
 		return fail(beat, KAFKA_GROUP_MAX_SIZE_REACHED,
 			    "would take more memory than its coordinator has.");
 	return true;

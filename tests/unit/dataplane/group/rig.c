@@ -156,7 +156,13 @@ static struct answer *ask(struct rig *rig, void (*run)(void *machine, struct cal
 struct answer *rig_join(struct rig *rig, const char *group, struct slice member_id,
 			const char *instance_id)
 {
-	struct join_group_request_protocol protocol = {SLICE("range"), SLICE("\0\0\0\0\0\1\0\1a")};
+	return rig_join_with(rig, group, member_id, instance_id, SLICE("\0\0\0\0\0\1\0\1a"));
+}
+
+struct answer *rig_join_with(struct rig *rig, const char *group, struct slice member_id,
+			     const char *instance_id, struct slice metadata)
+{
+	struct join_group_request_protocol protocol = {SLICE("range"), metadata};
 	const struct join_group_request asked = {
 		.group_id = slice_of(group),
 		.session_timeout_ms = 10000,

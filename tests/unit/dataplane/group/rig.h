@@ -42,6 +42,8 @@ struct groups *rig_replay(struct rig *rig, bool compacted);
 /* A classic member with a session of 10 s and a rebalance timeout of 30 s. */
 struct answer *rig_join(struct rig *rig, const char *group, struct slice member_id,
 			const char *instance_id);
+struct answer *rig_join_with(struct rig *rig, const char *group, struct slice member_id,
+			     const char *instance_id, struct slice metadata);
 struct answer *rig_sync(struct rig *rig, const char *group, struct slice member_id);
 struct answer *rig_beat(struct rig *rig, const struct consumer_group_heartbeat_request *asked);
 void rig_commit(struct rig *rig, const char *group, const char *topic, int32_t partition,

@@ -103,6 +103,30 @@ static void test_a_pending_offset_counts_if_committed_and_still_the_latest(void 
 	rig_close(rig);
 }
 
+static void test_at_the_memory_limit_a_member_that_grows_stays(void **state UNUSED)
+{
+	static const uint8_t metadata[256 * KIB];
+	struct rig *rig = rig_open();
+	struct answer *first = rig_join(rig, "g", SLICE(""), NULL);
+
+	rig_pass(rig, 3100);
+	struct slice id = joined(first)->member_id, some = {metadata, 16 * KIB};
+
+	rig->memory.limit = MIB;
+	rig->memory.charged += MIB;
+	assert_int_equal(joined(rig_join(rig, "g", SLICE(""), NULL))->error_code,
+			 KAFKA_GROUP_MAX_SIZE_REACHED);
+	assert_int_equal(joined(rig_join_with(rig, "g", id, NULL, some))->generation, 2);
+	assert_non_null(rig_sync(rig, "g", id)->response);
+	assert_int_equal(
+		rig_join_with(rig, "g", id, NULL, (struct slice){metadata, sizeof(metadata)})
+			->refusal,
+		KAFKA_COORDINATOR_NOT_AVAILABLE);
+	assert_int_equal(joined(rig_join_with(rig, "g", id, NULL, some))->generation, 3);
+	rig->memory.charged -= MIB;
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -111,6 +135,7 @@ int main(void)
 		cmocka_unit_test(test_offsets_are_kept_for_a_week_after_the_last_member),
 		cmocka_unit_test(test_a_live_group_loses_only_offsets_that_it_does_not_read),
 		cmocka_unit_test(test_a_pending_offset_counts_if_committed_and_still_the_latest),
+		cmocka_unit_test(test_at_the_memory_limit_a_member_that_grows_stays),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
