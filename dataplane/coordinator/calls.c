@@ -121,6 +121,9 @@ static int16_t refusal(const struct coordinator_visit *visit, struct coordinator
 {
 	if (!coordinator)
 		return KAFKA_NOT_COORDINATOR;
+	if (coordinator_lacks_replicas(coordinator) &&
+	    (coordinator->awaits_replicas || coordinator->type->writes(visit->call.api_key)))
+		return KAFKA_COORDINATOR_NOT_AVAILABLE;
 	if (!coordinator->started)
 		return KAFKA_COORDINATOR_LOAD_IN_PROGRESS;
 	if (coordinator->queued_bytes <= MOST_QUEUED_BYTES && !visit->recalled)

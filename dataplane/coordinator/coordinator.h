@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dataplane/coordinator/coordinators.h"
-#include "dataplane/partition/partition.h"
+#include "dataplane/partition/replication/leader.h"
 
 struct coordinator {
 	struct link link;
@@ -12,6 +12,8 @@ struct coordinator {
 	struct machine_host host;
 	void *machine; /* NULL between a failure and the next load */
 	bool started;
+	bool awaits_replicas; /* a write has failed, and the next load waits until one could succeed
+			       */
 
 	/* See load.c. */
 	struct load *load;
@@ -27,6 +29,14 @@ struct coordinator {
 	struct list waiting;  /* the machine has them */
 	struct list answered; /* until what they need is committed, in that order */
 };
+
+/* Fewer replicas are in sync than min.insync.replicas, so the partition refuses every write. */
+static inline bool coordinator_lacks_replicas(const struct coordinator *coordinator)
+{
+	const struct leadership *leadership = coordinator->partition->leadership;
+
+	return leadership && leadership_is_short(leadership);
+}
 
 /* Fails every visit, destroys the machine, and loads another after a pause. */
 void coordinator_restart(struct coordinator *coordinator, int16_t error);

@@ -20,6 +20,7 @@ static void unload(struct coordinator *coordinator, int16_t error)
 void coordinator_restart(struct coordinator *coordinator, int16_t error)
 {
 	unload(coordinator, error);
+	coordinator->awaits_replicas = true;
 	coordinator_load_begin(coordinator, RELOAD_PAUSE_NS);
 }
 

@@ -9,6 +9,7 @@
 #define STEP_BYTES (256 * KIB)
 #define NEXT_TURN_NS (100 * NS_PER_US)
 #define POLL_NS (2 * NS_PER_MS)
+#define REPLICAS_POLL_NS (100 * NS_PER_MS)
 #define RETRY_NS (5 * NS_PER_S)
 
 /* It outlives its coordinator if the log has its read. */
@@ -158,6 +159,12 @@ static void step(struct timer *timer)
 			step_after(coordinator, POLL_NS);
 		return;
 	}
+	/* Or whatever made the last machine write would do so again, at the cost of a load each. */
+	if (coordinator->awaits_replicas && coordinator_lacks_replicas(coordinator)) {
+		step_after(coordinator, REPLICAS_POLL_NS);
+		return;
+	}
+	coordinator->awaits_replicas = false;
 	if (!coordinator->machine)
 		coordinator->machine = coordinator->type->create(&coordinator->host);
 	load->offset = MAX(load->offset, offsets->start);

@@ -68,6 +68,9 @@ struct machine_type {
 	const char *topic;
 	/* A key that never has a value, so that the host can write a tombstone to no effect. */
 	struct slice unused_key;
+	/* Whether a call of this API is there to write, and so is of no use while nothing can be.
+	 */
+	bool (*writes)(int16_t api_key);
 	void *(*create)(struct machine_host *host);
 	/* Cancels its timers. Parked calls are the host's to end, and it has done so. */
 	void (*destroy)(void *machine);

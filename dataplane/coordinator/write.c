@@ -116,6 +116,10 @@ void coordinator_append_marker(struct partition *partition, struct visit *visit,
 	bool sound = batch.size == MARKER_BATCH_SIZE && batch_read_marker(batch, &marker);
 
 	ASSERT(sound);
+	if (coordinator_lacks_replicas(coordinator)) {
+		visit_finish(visit, KAFKA_COORDINATOR_NOT_AVAILABLE);
+		return;
+	}
 	if (!coordinator->started) {
 		visit_finish(visit, KAFKA_COORDINATOR_LOAD_IN_PROGRESS);
 		return;

@@ -3,6 +3,13 @@
 #include "dataplane/group/consumer/consumer.h"
 #include "dataplane/group/offsets/offsets.h"
 #include "dataplane/group/records.h"
+#include "protocol/messages/delete_groups.h"
+#include "protocol/messages/join_group.h"
+#include "protocol/messages/leave_group.h"
+#include "protocol/messages/offset_commit.h"
+#include "protocol/messages/offset_delete.h"
+#include "protocol/messages/sync_group.h"
+#include "protocol/messages/txn_offset_commit.h"
 
 /* A sweep pauses once it has looked at this many groups, members and offsets. */
 #define SWEEP_STEP 2048
@@ -96,9 +103,18 @@ static void follow(void *machine, const struct delta *delta)
 /* An offset's, whose group and topic have empty names. */
 static const uint8_t unused_key[] = {0, KEY_OFFSET, 0, 0, 0, 0, 0, 0, 0, 0};
 
+static bool writes(int16_t api_key)
+{
+	return api_key == OFFSET_COMMIT_API_KEY || api_key == TXN_OFFSET_COMMIT_API_KEY ||
+	       api_key == OFFSET_DELETE_API_KEY || api_key == JOIN_GROUP_API_KEY ||
+	       api_key == SYNC_GROUP_API_KEY || api_key == LEAVE_GROUP_API_KEY ||
+	       api_key == DELETE_GROUPS_API_KEY;
+}
+
 const struct machine_type groups_machine = {
 	.topic = OFFSETS_TOPIC,
 	.unused_key = {unused_key, sizeof(unused_key)},
+	.writes = writes,
 	.create = create,
 	.destroy = destroy,
 	.replay = records_replay,

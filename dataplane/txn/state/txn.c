@@ -1,5 +1,8 @@
 /* The machine's life, its table of ids, and what each does unasked. */
 #include "dataplane/txn/state/txn.h"
+#include "protocol/messages/add_offsets_to_txn.h"
+#include "protocol/messages/end_txn.h"
+#include "protocol/messages/init_producer_id.h"
 
 /* How long after a decision calls may wait for its markers. Later ones are told to try again. */
 #define PATIENCE_MS 100
@@ -157,9 +160,16 @@ static void start(void *machine)
 /* That of the empty id. */
 static const uint8_t unused_key[] = {0, 0, 0, 0};
 
+static bool writes(int16_t api_key)
+{
+	return api_key == INIT_PRODUCER_ID_API_KEY || api_key == ADD_OFFSETS_TO_TXN_API_KEY ||
+	       api_key == END_TXN_API_KEY;
+}
+
 const struct machine_type txns_machine = {
 	.topic = TRANSACTIONS_TOPIC,
 	.unused_key = {unused_key, sizeof(unused_key)},
+	.writes = writes,
 	.create = create,
 	.destroy = destroy,
 	.replay = txns_replay,

@@ -1,6 +1,7 @@
 """Coordinators that are cut off from the controller, replaced, or moved."""
 
 import itertools
+import time
 
 import pytest
 
@@ -65,6 +66,38 @@ def test_groups_outlast_the_controller_but_not_a_successor(new_cluster):
     assert total("unreadable_records") == 0
     group.client = old
     assert_sends_clients_away(lambda: group.fetch(topic).error_code)
+
+
+def test_too_few_replicas_cost_at_most_one_load(new_cluster):
+    cluster = new_cluster(settings=SETTINGS | {"min.insync.replicas": 3}).start()
+    topic, group = cluster.create_topic(), ClusterGroup(cluster)
+    cluster.await_in_sync(OFFSETS)
+    assert persist(lambda: shared(group.commit(topic, {0: 1}))) == Error.NONE
+    follower = cluster[group.coordinator % 3 + 1]
+    follower.stop()
+    cluster.await_state(OFFSETS, lambda p: len(p.isr_nodes) == 2, "too few replicas")
+
+    def count(name):
+        return group.broker.counter("coordinators", name)
+
+    loads, failures = count("loads"), count("failed_writes")
+    assert shared(group.commit(topic, {0: 2})) == Error.COORDINATOR_NOT_AVAILABLE
+    assert group.offsets() == {(topic.name, 0): 1}
+    assert count("failed_writes") == failures
+
+    # Nothing shows beforehand that a heartbeat will write. The tries outlast several pauses.
+    for _ in range(10):
+        joining = {"group_id": "other", "member_id": "m", "rebalance_timeout_ms": 1000}
+        joining |= {"subscribed_topic_names": [topic.name], "topic_partitions": []}
+        answer = group.client.ask("ConsumerGroupHeartbeat", joining)
+        assert answer.error_code == Error.COORDINATOR_NOT_AVAILABLE
+        time.sleep(0.1)
+    assert (count("loads"), count("failed_writes")) == (loads, failures + 1)
+
+    follower.start()
+    group.connect()
+    assert group.offsets() == {(topic.name, 0): 1}
+    assert count("loads") == loads + 1
 
 
 def test_a_replaced_coordinator_does_not_fence_a_newer_producer(new_cluster):
