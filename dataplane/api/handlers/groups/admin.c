@@ -2,6 +2,7 @@
 #include "dataplane/api/access/access.h"
 #include "dataplane/api/coordinator_call.h"
 #include "dataplane/api/handlers/handlers.h"
+#include "dataplane/api/handlers/listing.h"
 #include "dataplane/group/groups.h"
 #include "protocol/messages/consumer_group_describe.h"
 #include "protocol/messages/delete_groups.h"
@@ -133,15 +134,10 @@ void handle_delete_groups(struct request *request, const void *body)
 	ASK_EACH_GROUP(request, delete_groups, asked, groups_delete, merge_deletion);
 }
 
-struct listing {
-	struct list_groups_response response;
-	int32_t capacity;
-};
-
-static bool extend(struct request *request, struct listing *listing,
-		   const struct list_groups_response *more)
+static bool extend(struct request *request, struct listing *listing, const void *response)
 {
-	struct list_groups_response *whole = &listing->response;
+	const struct list_groups_response *more = response;
+	struct list_groups_response *whole = listing->response;
 	bool sees_all = access_allows_on_cluster(request, ACL_DESCRIBE);
 
 	whole->groups =
@@ -155,30 +151,22 @@ static bool extend(struct request *request, struct listing *listing,
 	return true;
 }
 
-/* A partition that has just moved away is another broker's to list. Any other gap is an error. */
-static void merge_list(struct request *request, void *part, const void *response, int16_t error)
-{
-	struct listing *listing = part;
-
-	if (listing->response.error_code || error == KAFKA_NOT_COORDINATOR)
-		return;
-	if (!response || !extend(request, listing, response))
-		listing->response = (struct list_groups_response){
-			.error_code = error ? error : KAFKA_COORDINATOR_NOT_AVAILABLE};
-}
-
 void handle_list_groups(struct request *request, const void *body)
 {
 	static const struct coordinator_operation list = {&groups_machine, groups_list,
 							  .parks = false};
 	struct listing *listing = request_allocate(request, struct listing, 1);
+	struct list_groups_response *response =
+		request_allocate(request, struct list_groups_response, 1);
 
-	if (!listing) {
+	if (!listing || !response) {
 		request_out_of_memory(request);
 		return;
 	}
-	*listing = (struct listing){0};
-	request_gather(request, &listing->response);
-	coordinator_gather_all(request, &list, body, merge_list, listing);
+	*response = (struct list_groups_response){0};
+	*listing = (struct listing){response, &response->error_code, &response->group_count, 0,
+				    extend};
+	request_gather(request, response);
+	coordinator_gather_all(request, &list, body, listing_merge, listing);
 	request_part_done(request);
 }

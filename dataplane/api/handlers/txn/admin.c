@@ -4,6 +4,7 @@
 #include "dataplane/api/access/access.h"
 #include "dataplane/api/coordinator_call.h"
 #include "dataplane/api/handlers/handlers.h"
+#include "dataplane/api/handlers/listing.h"
 #include "dataplane/coordinator/regex.h"
 #include "dataplane/txn/txns.h"
 #include "protocol/messages/describe_transactions.h"
@@ -68,15 +69,10 @@ void handle_describe_transactions(struct request *request, const void *body)
 	request_part_done(request);
 }
 
-struct listing {
-	struct list_transactions_response response;
-	int32_t capacity;
-};
-
-static bool extend(struct request *request, struct listing *listing,
-		   const struct list_transactions_response *more)
+static bool extend(struct request *request, struct listing *listing, const void *response)
 {
-	struct list_transactions_response *whole = &listing->response;
+	const struct list_transactions_response *more = response;
+	struct list_transactions_response *whole = listing->response;
 
 	whole->transactions = coordinator_grow_list(
 		request, whole->transactions, sizeof(*whole->transactions),
@@ -88,18 +84,6 @@ static bool extend(struct request *request, struct listing *listing,
 				  more->transactions[i].id))
 			whole->transactions[whole->transaction_count++] = more->transactions[i];
 	return true;
-}
-
-/* A partition that has just moved away is another broker's to list. Any other gap is an error. */
-static void merge_list(struct request *request, void *part, const void *response, int16_t error)
-{
-	struct listing *listing = part;
-
-	if (listing->response.error_code || error == KAFKA_NOT_COORDINATOR)
-		return;
-	if (!response || !extend(request, listing, response))
-		listing->response = (struct list_transactions_response){
-			.error_code = error ? error : KAFKA_COORDINATOR_NOT_AVAILABLE};
 }
 
 static bool pattern_is_valid(struct slice pattern)
@@ -117,7 +101,7 @@ static void list_all(struct request *request, struct listing *listing,
 		     const struct list_transactions_request *asked)
 {
 	static const struct coordinator_operation list = {&txns_machine, txns_list, .parks = false};
-	struct list_transactions_response *response = &listing->response;
+	struct list_transactions_response *response = listing->response;
 
 	for (int32_t i = 0; i < asked->state_count; i++)
 		if (!txn_state_name_is_known(asked->states[i]))
@@ -126,24 +110,28 @@ static void list_all(struct request *request, struct listing *listing,
 	if (asked->producer_id_count > 0)
 		qsort(asked->producer_ids, (size_t)asked->producer_id_count, sizeof(int64_t),
 		      txn_compare_producer_ids);
-	coordinator_gather_all(request, &list, asked, merge_list, listing);
+	coordinator_gather_all(request, &list, asked, listing_merge, listing);
 }
 
 void handle_list_transactions(struct request *request, const void *body)
 {
 	const struct list_transactions_request *asked = body;
 	struct listing *listing = request_allocate(request, struct listing, 1);
+	struct list_transactions_response *response =
+		request_allocate(request, struct list_transactions_response, 1);
 	struct slice *unknown_states = request_allocate(request, struct slice, asked->state_count);
 
-	if (!listing || !unknown_states) {
+	if (!listing || !response || !unknown_states) {
 		request_out_of_memory(request);
 		return;
 	}
-	*listing = (struct listing){.response.unknown_states = unknown_states};
-	request_gather(request, &listing->response);
+	*response = (struct list_transactions_response){.unknown_states = unknown_states};
+	*listing = (struct listing){response, &response->error_code, &response->transaction_count,
+				    0, extend};
+	request_gather(request, response);
 	if (pattern_is_valid(asked->id_pattern))
 		list_all(request, listing, asked);
 	else
-		listing->response.error_code = KAFKA_INVALID_REGULAR_EXPRESSION;
+		response->error_code = KAFKA_INVALID_REGULAR_EXPRESSION;
 	request_part_done(request);
 }
