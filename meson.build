@@ -15,6 +15,17 @@ endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
+# DPDK needs this much of the processor anyway.
+add_project_arguments(cc.get_supported_arguments('-march=x86-64-v2', '-fno-semantic-interposition'),
+  language: 'c')
+
+# The programs are optimised whole. The many tests link the same objects' ordinary code, quickly.
+whole_program = []
+if get_option('lto') and cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none'
+  add_project_arguments('-flto', '-ffat-lto-objects', language: 'c')
+  add_project_link_arguments('-fno-lto', language: 'c')
+  whole_program = ['-flto', '-flto=auto'] # only the first undoes -fno-lto
+endif
 
 # Headers are included by their path from here: "base/list.h".
 root_include = include_directories('.')
@@ -33,8 +44,10 @@ subdir('perf')
 subdir('monitoring')
 
 # Declared here so that the programs are at the top of the build folder.
-millrace = executable('millrace', app_sources, dependencies: app_dependencies, install: true)
-millrace_perf = executable('millrace-perf', perf_main, dependencies: perf_dep, install: true)
+millrace = executable('millrace', app_sources, dependencies: app_dependencies,
+  link_args: whole_program, install: true)
+millrace_perf = executable('millrace-perf', perf_main, dependencies: perf_dep,
+  link_args: whole_program, install: true)
 executable('millrace-relay', relay_main, dependencies: base_dep)
 executable('millrace-crowd', crowd_sources, dependencies: control_dep, build_by_default: false)
 # Only the benchmark builds it, once it has installed librdkafka.

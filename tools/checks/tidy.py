@@ -18,11 +18,12 @@ CLEAN_STAMPS = CACHE / "clang-tidy"
 
 # The analyzer's own limit on the paths through one function takes five times as long.
 QUICK_ANALYSIS = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=15000")
+FOR_GCC_FLAGS = "-Wno-ignored-optimization-argument"
 
 
 def _command(source: str) -> list[str]:
     limits = () if os.environ.get("MILLRACE_LONG") else QUICK_ANALYSIS
-    extra = [f"--extra-arg={argument}" for argument in limits]
+    extra = [f"--extra-arg={argument}" for argument in (*limits, FOR_GCC_FLAGS)]
     return ["clang-tidy", "--quiet", "-p", PLAIN.name, *extra, source]
 
 
