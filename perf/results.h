@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "perf/histogram.h"
+#include "perf/hdr.h"
 
 /* Counts over some time. */
 struct tally {
@@ -28,7 +28,7 @@ enum limit {
 struct results {
 	bool measured; /* otherwise nothing below is of use */
 	struct tally tally;
-	struct histogram acknowledgement, delivery, lateness;
+	struct hdr acknowledgement, delivery, lateness;
 	struct interval *intervals;
 	size_t interval_count;
 	enum limit limit;

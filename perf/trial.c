@@ -30,7 +30,7 @@ static void on_delivered(struct consumer *consumer, uint32_t partition UNUSED, s
 
 	/* Another client's batch has no stamp. The check will report it. */
 	if (batch.size == payload_batch_size(&trial->payload))
-		histogram_record(&trial->delivery,
+		hdr_record(&trial->delivery,
 				 trial->cluster->loop->clock.now_ns -
 					 payload_stamp_ns(&trial->payload, batch.data));
 }
@@ -137,25 +137,25 @@ static void keep_interval(struct trial *trial, const struct interval *interval)
 	results->intervals = must_resize(results->intervals, results->interval_count + 1,
 					 sizeof(*results->intervals));
 	results->intervals[results->interval_count++] = *interval;
-	histogram_add(&results->acknowledgement, &trial->producers.latency);
+	hdr_add(&results->acknowledgement, &trial->producers.latency);
 }
 
 static bool run_interval(struct trial *trial, enum phase phase, uint64_t began_ns, uint64_t end_ns)
 {
 	struct loop *loop = trial->cluster->loop;
-	struct histogram *latency = &trial->producers.latency;
+	struct hdr *latency = &trial->producers.latency;
 	struct tally before = tally_now(trial);
 
 	if (!LOOP_UNTIL(loop, loop->clock.now_ns >= end_ns || work_is_done(trial)))
 		return false;
 
-	struct interval interval = {tally_since(trial, &before), histogram_percentile(latency, 50),
-				    histogram_percentile(latency, 99), latency->max};
+	struct interval interval = {tally_since(trial, &before), hdr_percentile(latency, 50),
+				    hdr_percentile(latency, 99), latency->max};
 	progress_interval(trial->options->progress, phase, loop->clock.now_ns - began_ns,
 			  workload_of(trial), &interval);
 	if (phase == PHASE_MEASURING)
 		keep_interval(trial, &interval);
-	histogram_clear(latency);
+	hdr_clear(latency);
 	return true;
 }
 
@@ -205,8 +205,8 @@ static bool measure(struct trial *trial)
 	struct results *results = &trial->results;
 	struct tally before = tally_now(trial);
 
-	histogram_clear(&trial->producers.lateness);
-	histogram_clear(&trial->delivery);
+	hdr_clear(&trial->producers.lateness);
+	hdr_clear(&trial->delivery);
 	if (trial->backlog_topic)
 		start_backlog_reader(trial);
 	if (!run_phase(trial, PHASE_MEASURING, trial->options->duration_ns ?: UINT64_MAX / 2))
@@ -236,7 +236,7 @@ static bool apply_load(struct trial *trial)
 	/* What was in flight when the time ran out counts too, or a last stall would be missed. */
 	progress_phase(trial->options->progress, PHASE_CHECKING);
 	LOOP_UNTIL(loop, producers_settled(&trial->producers));
-	histogram_add(&results->acknowledgement, &trial->producers.latency);
+	hdr_add(&results->acknowledgement, &trial->producers.latency);
 	results->acknowledged_records = trial->producers.acknowledged_records;
 	results->retries = producers_retries(&trial->producers);
 	results->broker_count = trial->cluster->broker_count;

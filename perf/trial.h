@@ -18,7 +18,7 @@ struct trial {
 	struct producers producers;
 	struct growth growth, backlog;
 	struct consumer *consumers, backlog_reader;
-	struct histogram delivery;
+	struct hdr delivery;
 	uint64_t record_budget;
 	uint64_t lead_records; /* how far a closed loop may run ahead of its slowest consumer */
 	bool producing;

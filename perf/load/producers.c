@@ -206,7 +206,7 @@ static void on_replied(struct route *route, const void *response)
 		earliest_ns = MIN(earliest_ns, due);
 	}
 	all->acknowledged_requests++;
-	histogram_record(&all->latency, now_ns(all) - earliest_ns);
+	hdr_record(&all->latency, now_ns(all) - earliest_ns);
 	pump(route);
 }
 
@@ -311,7 +311,7 @@ static void pace(struct alarm *alarm)
 	for (unsigned i = 0; i < PACER_BURST && alarm->due_ns <= now_ns(all); i++) {
 		struct producer *producer = &all->each[all->scheduled % all->workload->connections];
 
-		histogram_record(&all->lateness, now_ns(all) - alarm->due_ns);
+		hdr_record(&all->lateness, now_ns(all) - alarm->due_ns);
 		producer->fallen_due++;
 		pump_producer(producer);
 		alarm->due_ns = schedule_ns(all, ++all->scheduled);
@@ -354,7 +354,7 @@ uint64_t producers_stop(struct producers *all, uint64_t since_ns)
 		for (uint64_t due; (due = due_ns(producer, producer->started)) <= now_ns(all);
 		     producer->started++, unsent++)
 			if (due >= since_ns)
-				histogram_record(&all->latency, now_ns(all) - due);
+				hdr_record(&all->latency, now_ns(all) - due);
 	}
 	return unsent;
 }

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/hash_table.h"
-#include "perf/histogram.h"
+#include "perf/hdr.h"
 #include "perf/kafka/router.h"
 #include "perf/load/payload.h"
 #include "perf/workload.h"
@@ -52,8 +52,8 @@ struct producers {
 	uint64_t began_ns, scheduled;
 
 	uint64_t issued_records, acknowledged_records, acknowledged_requests;
-	struct histogram latency;  /* from when a request fell due until its acknowledgement */
-	struct histogram lateness; /* until the generator noticed that it was due */
+	struct hdr latency;  /* from when a request fell due until its acknowledgement */
+	struct hdr lateness; /* until the generator noticed that it was due */
 };
 
 /*

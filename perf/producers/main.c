@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "perf/histogram.h"
+#include "perf/hdr.h"
 #include "perf/producers/library.h"
 
 #define USAGE \
@@ -21,7 +21,7 @@
 
 static bool single;
 static uint64_t delivered, sent_ns;
-static struct histogram latencies;
+static struct hdr latencies;
 
 void library_failed(const char *cause)
 {
@@ -34,7 +34,7 @@ void library_reported(const char *error)
 	if (error)
 		library_failed(error);
 	if (single)
-		histogram_record(&latencies, clock_monotonic_ns() - sent_ns);
+		hdr_record(&latencies, clock_monotonic_ns() - sent_ns);
 	delivered++;
 }
 
@@ -51,7 +51,7 @@ static void send_all(const struct library *library, uint64_t count)
 	uint8_t value[VALUE_SIZE];
 
 	random_fill(&(struct random){0}, value, sizeof(value));
-	histogram_clear(&latencies);
+	hdr_clear(&latencies);
 	delivered = 0;
 	for (uint64_t i = 0; i < count; i++) {
 		store_be64(value, i);
@@ -76,7 +76,7 @@ static void measure(const struct library *library, uint64_t count)
 	       ", \"p99_ns\": %" PRIu64 "}\n",
 	       (double)count / (cpu_seconds() - cpu_before),
 	       (double)count * NS_PER_S / (double)(clock_monotonic_ns() - began_ns),
-	       histogram_percentile(&latencies, 50), histogram_percentile(&latencies, 99));
+	       hdr_percentile(&latencies, 50), hdr_percentile(&latencies, 99));
 }
 
 int main(int argc, char **argv)

@@ -51,7 +51,7 @@ static json_t *describe_cluster(const struct options *options, const struct resu
 			 results->produce_version, "fetch_version", results->fetch_version);
 }
 
-static json_t *describe_latency(const struct histogram *histogram)
+static json_t *describe_latency(const struct hdr *histogram)
 {
 	static const double percents[] = {0,  10, 25,	50,   75,    90,    95,
 					  98, 99, 99.5, 99.9, 99.95, 99.99, 99.999};
@@ -66,7 +66,7 @@ static json_t *describe_latency(const struct histogram *histogram)
 	for (size_t i = 0; i < ARRAY_SIZE(percents); i++) {
 		snprintf(name, sizeof(name), "p%g", percents[i]);
 		json_object_set_new(latency, name,
-				    integer(histogram_percentile(histogram, percents[i])));
+				    integer(hdr_percentile(histogram, percents[i])));
 	}
 	return latency;
 }

@@ -17,12 +17,12 @@ static void print_load(FILE *to, const struct options *options, const struct res
 		(uintmax_t)load->records, (uintmax_t)load->record_size);
 }
 
-static void print_latency(FILE *to, const char *label, const struct histogram *histogram)
+static void print_latency(FILE *to, const char *label, const struct hdr *histogram)
 {
 	fprintf(to, "%-13s median %s, p99 %s, p99.9 %s, max %s\n", label,
-		figure_time(histogram_percentile(histogram, 50)).text,
-		figure_time(histogram_percentile(histogram, 99)).text,
-		figure_time(histogram_percentile(histogram, 99.9)).text,
+		figure_time(hdr_percentile(histogram, 50)).text,
+		figure_time(hdr_percentile(histogram, 99)).text,
+		figure_time(hdr_percentile(histogram, 99.9)).text,
 		figure_time(histogram->max).text);
 }
 
@@ -58,7 +58,7 @@ static void print_limit(FILE *to, const struct workload *load, const struct resu
 	if (load->rate)
 		fprintf(to, "schedule      %s requests/s; generator late by %s at p99; %s unsent\n",
 			figure_count((double)load->rate).text,
-			figure_time(histogram_percentile(&results->lateness, 99)).text,
+			figure_time(hdr_percentile(&results->lateness, 99)).text,
 			figure_count((double)results->unsent_requests).text);
 	if (results->retries)
 		fprintf(to, "retries       %ju, after lost connections or leaders\n",

@@ -1,21 +1,21 @@
-#include "perf/histogram.h"
+#include "perf/hdr.h"
 
 #include <math.h>
 #include <string.h>
 
-static size_t buckets_in_use(const struct histogram *histogram)
+static size_t buckets_in_use(const struct hdr *histogram)
 {
-	return histogram_bucket(histogram->max) + 1;
+	return hdr_bucket(histogram->max) + 1;
 }
 
 static uint64_t highest_in(size_t bucket)
 {
-	size_t shift = MAX(bucket >> HISTOGRAM_PRECISION_BITS, 1) - 1;
+	size_t shift = MAX(bucket >> HDR_PRECISION_BITS, 1) - 1;
 
-	return ((bucket - (shift << HISTOGRAM_PRECISION_BITS) + 1) << shift) - 1;
+	return ((bucket - (shift << HDR_PRECISION_BITS) + 1) << shift) - 1;
 }
 
-void histogram_clear(struct histogram *histogram)
+void hdr_clear(struct hdr *histogram)
 {
 	memset(histogram->buckets, 0, buckets_in_use(histogram) * sizeof(histogram->buckets[0]));
 	histogram->count = 0;
@@ -23,7 +23,7 @@ void histogram_clear(struct histogram *histogram)
 	histogram->sum = 0;
 }
 
-void histogram_add(struct histogram *to, const struct histogram *from)
+void hdr_add(struct hdr *to, const struct hdr *from)
 {
 	for (size_t i = 0, used = buckets_in_use(from); i < used; i++)
 		to->buckets[i] += from->buckets[i];
@@ -32,7 +32,7 @@ void histogram_add(struct histogram *to, const struct histogram *from)
 	to->max = MAX(to->max, from->max);
 }
 
-uint64_t histogram_percentile(const struct histogram *histogram, double percent)
+uint64_t hdr_percentile(const struct hdr *histogram, double percent)
 {
 	/* The margin keeps 99.9% of 1000 from rounding up to 1000. */
 	uint64_t rank = (uint64_t)MAX(ceil(percent / 100 * (double)histogram->count - 1e-6), 1);
