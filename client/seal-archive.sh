@@ -10,7 +10,9 @@ object=${output%.a}.o
 
 "${LD:-ld}" -r -o "$object" --whole-archive "$core" "$carrier" --no-whole-archive \
 	--start-group "$@" --end-group
-"${OBJCOPY:-objcopy}" --wildcard --keep-global-symbol='millrace_*' "$object"
+# What link-time optimisation reads would still have every name, and suits only one compiler.
+"${OBJCOPY:-objcopy}" --wildcard --keep-global-symbol='millrace_*' \
+	--remove-section='.gnu.lto_*' --remove-section='.gnu.debuglto_*' "$object"
 rm -f "$output"
 "${AR:-ar}" rcsD "$output" "$object"
 rm "$object"
