@@ -39,9 +39,6 @@ struct memory ports_memory(struct ports *ports, int numa_node);
 /* Ports are numbered in the file's order. */
 unsigned ports_count(const struct ports *ports);
 
-/* The port that has this address, or -1. */
-int ports_find(const struct ports *ports, const struct endpoint *address);
-
 /* The port with the narrowest subnet that holds the peer, or the first with a gateway, or -1. */
 int ports_route(const struct ports *ports, const struct endpoint *peer);
 

@@ -96,14 +96,6 @@ unsigned ports_count(const struct ports *ports)
 	return ports->count;
 }
 
-int ports_find(const struct ports *ports, const struct endpoint *address)
-{
-	for (unsigned i = 0; endpoint_is_ipv4(address) && i < ports->count; i++)
-		if (ports->file->ports[i].address.ip == endpoint_ipv4(address))
-			return (int)i;
-	return -1;
-}
-
 int ports_route(const struct ports *ports, const struct endpoint *peer)
 {
 	const struct nic_port *configs = ports->file->ports;

@@ -8,7 +8,7 @@ static void flush_cached(struct timer *timer)
 	log_flush_now(CONTAINER_OF(timer, struct log, flush));
 }
 
-void log_apply_config(struct log *log)
+static void apply_config(struct log *log)
 {
 	const struct log_config *config = &log->config;
 	uint64_t roll_ms = config->segment_ms;
@@ -60,7 +60,7 @@ struct log *log_open(struct store *store, const struct log_name *name,
 void log_configure(struct log *log, const struct log_config *config)
 {
 	log->config = *config;
-	log_apply_config(log);
+	apply_config(log);
 	log_flush_now(log);
 	log_review(log);
 }
@@ -77,7 +77,7 @@ void log_adopt_ledger(struct log *log, const uint8_t *partial)
 	log->bulk_to = 0;
 	log->stored = log->allocated = end.position;
 	log->offsets.end = log->offsets.safe = end.offset;
-	log_apply_config(log);
+	apply_config(log);
 }
 
 void log_finish_op(struct log *log, struct log_op *op, int result)

@@ -81,6 +81,16 @@ static uint64_t places_of(const struct log *log)
 	return places;
 }
 
+static void report_copies(const struct log *log, uint64_t places)
+{
+	const struct volume *volumes = log->store->volumes;
+
+	logger_error("%s is in more than one log folder, both %s and %s; move the stale copy out, "
+		     "as the manual says under 'A disk that comes back'",
+		     log->name, volumes[__builtin_ctzll(places)].folder->path,
+		     volumes[__builtin_ctzll(places & (places - 1))].folder->path);
+}
+
 static int locate(struct task *task, struct log *log)
 {
 	uint64_t places = places_of(log);
@@ -90,8 +100,7 @@ static int locate(struct task *task, struct log *log)
 		return result;
 	places = places_of(log);
 	if (!powerof2(places)) {
-		logger_error("%s is in more than one log folder; remove all but the right copy",
-			     log->name);
+		report_copies(log, places);
 		return -EEXIST;
 	}
 	if (!places && !candidates(log))

@@ -146,7 +146,6 @@ static inline void log_want(struct log *log, enum job job)
 void log_attend(struct log *log);
 void log_fail(struct log *log, int error);
 void log_finish_op(struct log *log, struct log_op *op, int result);
-void log_apply_config(struct log *log);
 /* Takes up the ledger in `files`, all of which is durable. */
 void log_adopt_ledger(struct log *log, const uint8_t *partial);
 void log_set_start(struct log *log, int64_t offset);

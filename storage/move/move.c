@@ -24,7 +24,7 @@ static int rest(struct task *task, const struct move *move)
 	return interruption(move);
 }
 
-struct path move_name(const struct move *move, const char *suffix)
+static struct path move_name(const struct move *move, const char *suffix)
 {
 	struct path name;
 

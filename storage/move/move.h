@@ -40,8 +40,7 @@ int move_copy_rest(struct task *task, struct move *move) MUST_USE;
 /* Forgets the copies of segments that have gone, and returns the bytes that are left to copy. */
 uint64_t move_review(struct move *move);
 
-/* The copy's name and its path, with one of its two suffixes. */
-struct path move_name(const struct move *move, const char *suffix);
+/* The copy's path, with one of its two suffixes. */
 struct path move_path(const struct move *move, const char *suffix);
 
 /* Repeats a step that must not be left undone, for as long as there is a shortage. */

@@ -69,7 +69,8 @@ struct config_value config_layer_show(struct exchange *exchange, const struct se
 				     layer->source};
 }
 
-const struct config_value *config_defaults(struct exchange *exchange)
+/* What each config is for a topic that does not set it, by its place in topic_configs. */
+static const struct config_value *config_defaults(struct exchange *exchange)
 {
 	if (exchange->config_defaults)
 		return exchange->config_defaults;

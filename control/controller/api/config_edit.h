@@ -61,7 +61,5 @@ struct config_value {
 struct config_value config_layer_show(struct exchange *exchange, const struct setting *setting,
 				      const struct config_layer *layer);
 
-/* What each config is for a topic that does not set it, by its place in topic_configs. */
-const struct config_value *config_defaults(struct exchange *exchange);
 struct config_value config_of_topic(struct exchange *exchange, const struct topic_image *topic,
 				    size_t index);

@@ -13,7 +13,8 @@
 /* With a listener's name of any length, the configs of one broker would have no bound. */
 #define KEYS_MAX (LISTENERS_MAX * 16)
 
-const struct setting *live_key_setting(const char *key, struct slice *listener)
+/* The setting of a key that can be changed live, or NULL. */
+static const struct setting *live_key_setting(const char *key, struct slice *listener)
 {
 	*listener = (struct slice){0};
 

@@ -23,10 +23,7 @@ struct live_edit {
 	struct live_change *changes;
 };
 
-/* The setting of a key that can be changed live, or NULL. */
-const struct setting *live_key_setting(const char *key, struct slice *listener);
-
-/* Whether the key is one, and whether only the broker itself can tell if a value for it works. */
+/* Whether it can be changed live, and whether only the broker can tell if a value works. */
 bool live_edit_takes(struct exchange *exchange, struct slice name);
 bool live_edit_needs_vetting(struct exchange *exchange, struct slice name);
 

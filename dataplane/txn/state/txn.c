@@ -79,7 +79,7 @@ static void arm_for_rest(struct txn *txn, int64_t since_ms, int32_t period_ms)
 	machine_arm(txn_host(txn), &txn->timer, period_ms - passed_ms);
 }
 
-void txn_arm(struct txn *txn)
+static void txn_arm(struct txn *txn)
 {
 	if (txn_is_ending(txn))
 		machine_arm(txn_host(txn), &txn->timer, PATIENCE_MS);

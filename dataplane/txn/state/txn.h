@@ -60,7 +60,6 @@ void txn_free(struct txn *txn);
 
 /* Writes its record, and sets its timer for the state. */
 void txn_save(struct txn *txn);
-void txn_arm(struct txn *txn);
 void txn_renew_serial(struct txn *txn);
 
 /* Takes up a new producer id, whose epochs start again. */

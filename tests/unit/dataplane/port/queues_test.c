@@ -256,14 +256,9 @@ static int route(uint32_t address)
 
 static void test_a_peer_is_reached_by_its_subnet_or_else_a_gateway(void **state UNUSED)
 {
-	struct endpoint own = endpoint_from_ipv4(0xc6336402, 1),
-			other = endpoint_from_ipv4(0xc6336403, 1);
-
 	assert_int_equal(route(0xc0000263), WIDE_PORT);
 	assert_int_equal(route(0xcb007101), NARROW_PORT);
 	assert_int_equal(route(INADDR_LOOPBACK), -1);
-	assert_int_equal(ports_find(rig.ports, &own), NARROW_PORT);
-	assert_int_equal(ports_find(rig.ports, &other), -1);
 }
 
 #define TEST(name) cmocka_unit_test_teardown(name, rig_reset)
