@@ -49,7 +49,7 @@ millrace = executable('millrace', app_sources, dependencies: app_dependencies,
 millrace_perf = executable('millrace-perf', perf_main, dependencies: perf_dep,
   link_args: whole_program, install: true)
 executable('millrace-relay', relay_main, dependencies: base_dep)
-executable('millrace-crowd', crowd_sources, dependencies: control_dep, build_by_default: false)
+executable('millrace-crowd', crowd_sources, dependencies: control_dep)
 # Only the benchmark builds it, once it has installed librdkafka.
 executable('millrace-producers', producers_sources, dependencies: libmillrace_dep,
   link_args: '-lrdkafka', build_by_default: false)

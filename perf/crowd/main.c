@@ -16,11 +16,13 @@
 #define REQUEST_TOPICS 50
 #define SMALL_TOPICS 9
 #define BROKERS_MAX 2000
+#define PATIENCE_NS (600 * NS_PER_S)
 
 static const char help[] =
-	"Usage: millrace-crowd SETTINGS FOLDER BROKERS PARTITIONS\n\n"
+	"Usage: millrace-crowd SETTINGS FOLDER BROKERS PARTITIONS [--restart]\n\n"
 	"Simulates brokers for the voters that SETTINGS names, whose cluster must have no others.\n"
-	"They keep their files in FOLDER. PARTITIONS is a multiple of 100.\n\n"
+	"They keep their files in FOLDER. PARTITIONS is a multiple of 100. With --restart,\n"
+	"all of them are killed and started again at the end.\n\n"
 	"Example:\n"
 	"  millrace-crowd broker.properties /tmp/crowd 200 100000\n";
 
@@ -59,8 +61,13 @@ static void report_propagation(const struct crowd *crowd, const char *name, uint
 {
 	uint64_t ended_ns;
 
-	while (!(ended_ns = settled_ns(crowd)))
+	while (!(ended_ns = settled_ns(crowd))) {
+		if (clock_monotonic_ns() - began_ns > PATIENCE_NS) {
+			fprintf(stderr, "millrace-crowd: the images never settled after '%s'\n", name);
+			_exit(EXIT_FAILURE);
+		}
 		usleep(5000);
+	}
 	report(name, (double)(ended_ns - began_ns) / NS_PER_S);
 }
 
@@ -122,7 +129,7 @@ static void report_memory(const struct crowd *crowd)
 	report("broker_bytes", (double)(heap.uordblks + heap.hblkhd) / (double)crowd->count);
 }
 
-static void live(struct crowd *crowd, size_t brokers, size_t partitions)
+static void live(struct crowd *crowd, size_t brokers, size_t partitions, bool restarts)
 {
 	grow_to(crowd, brokers, "register");
 	create_partitions(crowd, partitions);
@@ -131,7 +138,8 @@ static void live(struct crowd *crowd, size_t brokers, size_t partitions)
 		create_small_topic(crowd);
 	grow_to(crowd, brokers + 1, "join");
 	stop_last(crowd);
-	restart_all(crowd);
+	if (restarts)
+		restart_all(crowd);
 	report("controller_epoch", (double)crowd->brokers[0].view.controller_epoch);
 	while (crowd->count)
 		simulated_stop(&crowd->brokers[--crowd->count], false);
@@ -142,8 +150,9 @@ int main(int argc, char **argv)
 	int64_t brokers, partitions;
 	struct rlimit files;
 	struct error error;
+	bool restarts = argc == 6 && strcmp(argv[5], "--restart") == 0;
 
-	if (argc != 5 || text_parse_integer(argv[3], 3, BROKERS_MAX, &brokers, &error) ||
+	if (argc != 5 + restarts || text_parse_integer(argv[3], 3, BROKERS_MAX, &brokers, &error) ||
 	    text_parse_integer(argv[4], 0, INT32_MAX, &partitions, &error) ||
 	    partitions % TOPIC_PARTITIONS) {
 		bool asked = argc == 2 && strcmp(argv[1], "--help") == 0;
@@ -158,7 +167,7 @@ int main(int argc, char **argv)
 	struct crowd crowd = {argv[1], argv[2],
 			      must_allocate((size_t)brokers + 1, sizeof(struct simulated)), 0, 0};
 
-	live(&crowd, (size_t)brokers, (size_t)partitions);
+	live(&crowd, (size_t)brokers, (size_t)partitions, restarts);
 	free(crowd.brokers);
 	return EXIT_SUCCESS;
 }

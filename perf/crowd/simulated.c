@@ -55,6 +55,8 @@ static void on_ready(void *context UNUSED)
 
 static void describe_empty_logs(void *context UNUSED, struct log_query *query)
 {
+	for (size_t i = 0; i < query->count; i++)
+		query->items[i].found = true;
 	query->done(query);
 }
 

@@ -21,6 +21,8 @@ from tools.project import announce
 SUMMARY = "200 simulated brokers with 100,000 partitions, and a tenth of both, on three voters"
 SIZES = ((20, 10_000), (200, 100_000))
 QUICK_SIZES = ((5, 1000), (20, 10_000))
+# Every simulated broker applies every change, so restarting more measures only the shared cores.
+MOST_RESTARTED = 20
 PROGRAM = "millrace-crowd"
 PATIENCE_SECONDS = 1800
 
@@ -56,7 +58,7 @@ def _voters(folder: Path, namespace: Namespace | None) -> Cluster:
     return cluster
 
 
-def _round(parent: Path, brokers: int, partitions: int) -> Iterator[tuple[str, float]]:
+def run_crowd(parent: Path, brokers: int, partitions: int) -> Iterator[tuple[str, float]]:
     with home(parent) as (folder, namespace), ExitStack() as cleanup:
         voters = cleanup.enter_context(_voters(folder, namespace))
         # Each holds a socket, whose path must be short.
@@ -68,6 +70,7 @@ def _round(parent: Path, brokers: int, partitions: int) -> Iterator[tuple[str, f
         crowd = [str(meson.PLAIN.folder / PROGRAM), str(folder / "crowd.properties"), homes]
         # In earnest the voters would have cores of their own.
         command = [*inside(namespace), "nice", "-n", "19", *crowd, str(brokers), str(partitions)]
+        command += ["--restart"] if brokers <= MOST_RESTARTED else []
         for line in process.run(command, timeout=PATIENCE_SECONDS).splitlines():
             name, value = json.loads(line).values()
             if name == "controller_epoch":
@@ -79,17 +82,17 @@ def _round(parent: Path, brokers: int, partitions: int) -> Iterator[tuple[str, f
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    meson.PLAIN.compile(PROGRAM)
     for brokers, partitions in QUICK_SIZES if bench.method.quick else SIZES:
         size = f"{brokers} brokers, {partitions:,} partitions"
         values = defaultdict(list)
         for _ in bench.each_round():
             announce(f"scale: {size}")
-            for name, value in _round(bench.folder, brokers, partitions):
+            for name, value in run_crowd(bench.folder, brokers, partitions):
                 values[name].append(value)
         targets = {"elections": no_more_than(0), "topic": no_more_than(50)}
         # One election in any round is one too many.
         values["elections"] = [sum(values["elections"])]
         for name, (measure, unit, factor) in FIGURES.items():
-            figure = Figure(size, "synced", [value * factor for value in values[name]], [])
-            yield Row(measure, unit, figure, target=targets.get(name))
+            if values[name]:
+                figure = Figure(size, "synced", [value * factor for value in values[name]], [])
+                yield Row(measure, unit, figure, target=targets.get(name))
