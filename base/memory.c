@@ -17,10 +17,12 @@ static void *system_reserve(struct memory *memory, size_t size)
 		munmap(mapped, lead);
 	munmap(region + size, MEMORY_ALIGNMENT - lead);
 
-	/* Both are hints: the region works without them. */
+	/* These are hints: the region works without them. */
 	madvise(region, size, MADV_HUGEPAGE);
 	if (memory->numa_node >= 0 && numa_available() == 0 && numa_max_node() > 0)
 		numa_tonode_memory(region, size, memory->numa_node);
+	if (memory->resident)
+		madvise(region, size, MADV_POPULATE_WRITE);
 	return region;
 }
 

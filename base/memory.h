@@ -13,8 +13,8 @@ struct memory {
 	/* The address by which a NIC knows this byte. NULL when no NIC can reach the memory. */
 	uint64_t (*io_address)(struct memory *memory, const void *byte);
 	int numa_node; /* -1 for any */
-	bool resident; /* already backed by pages, so pinning it costs nothing more */
+	bool resident; /* backed by pages once reserved, so pinning it costs nothing more */
 };
 
-/* Anonymous mappings, which become resident as they are first used. */
+/* Anonymous mappings, which become resident as they are first used unless `resident` is set. */
 struct memory memory_system(int numa_node);

@@ -69,6 +69,8 @@ int shard_init(struct shard *shard, const struct shard_options *options, struct 
 		.mailbox = options->mailbox,
 		.adaptive = options->adaptive,
 	};
+	/* The first touch of a huge page can take milliseconds, which a request would wait for. */
+	shard->memory.resident |= !options->adaptive;
 	clock_update(&shard->clock);
 	timers_init(&shard->timers, shard->clock.now_ns);
 	heap_init(&shard->heap, shard->budget.general_bytes);

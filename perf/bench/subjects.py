@@ -112,7 +112,9 @@ def _add_memif(broker: Millrace, socket_folder: Path) -> Path:
     broker.host = str(SUBNET[2])
     broker.ports = {"data0": {**port, "address": f"{SUBNET[2]}/{SUBNET.prefixlen}"}}
     path = broker.folder / "generator.ini"
-    write_ini(path, {"port data0": {**port, "address": f"{SUBNET[1]}/{SUBNET.prefixlen}"}})
+    # It answers a short burst before it reads the next, as separate clients would.
+    own = {"address": f"{SUBNET[1]}/{SUBNET.prefixlen}", "burst": 8}
+    write_ini(path, {"port data0": {**port, **own}})
     return path
 
 

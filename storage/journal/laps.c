@@ -11,7 +11,7 @@
 #define QUIET_LAP_NS NS_PER_S
 #define OLD_LAP_NS (60 * NS_PER_S)
 /* Each pin costs a write and a sync for each lap, which should be spread over at least this. */
-#define BYTES_PER_PIN (128 * KIB)
+#define BYTES_PER_PIN (512 * KIB)
 
 void journal_pin(struct journal *journal, struct pin *pin)
 {

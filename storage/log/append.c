@@ -106,8 +106,10 @@ static void note_appended(struct log *log, size_t size)
 	struct store *store = log->store;
 	struct journal *journal = &log->volume->journal;
 
-	if (unlikely(log->unsaved_bytes == 0))
+	if (unlikely(log->unsaved_bytes == 0)) {
 		list_append(&store->unsaved, &log->unsaved);
+		store->unsaved_logs++;
+	}
 	log->unsaved_bytes += size;
 	log->changed = true;
 	store->unsaved_bytes += size;

@@ -10,6 +10,7 @@
 void log_count_as_saved(struct log *log)
 {
 	log->store->unsaved_bytes -= log->unsaved_bytes;
+	log->store->unsaved_logs -= log->unsaved_bytes > 0;
 	log->unsaved_bytes = 0;
 	link_remove(&log->unsaved);
 }

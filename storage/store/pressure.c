@@ -7,6 +7,8 @@
 #define DRAINS_AT_ONCE 16
 #define HOLDERS_PER_TURN 64
 #define SAVES_AT_ONCE 8
+#define LOGS_PER_UNSAVED_LIMIT 256
+#define MOST_UNSAVED_LIMITS 4
 
 /* Leaves the rest for the appends that come while writes are out, and for the tails to be read. */
 static bool is_crowded(const struct page_pool *pool)
@@ -76,11 +78,18 @@ unsigned store_relieve_pages(struct store *store)
 	return work;
 }
 
+/* A save costs three syncs however little it covers, so many busy logs may each wait longer. */
+static uint64_t unsaved_limit(const struct store *store)
+{
+	return store->tuning.unsaved_bytes *
+	       MIN(1 + store->unsaved_logs / LOGS_PER_UNSAVED_LIMIT, MOST_UNSAVED_LIMITS);
+}
+
 unsigned store_save_ledgers(struct store *store)
 {
 	unsigned work = 0;
 
-	for (; store->unsaved_bytes > store->tuning.unsaved_bytes && store->saving < SAVES_AT_ONCE;
+	for (; store->unsaved_bytes > unsaved_limit(store) && store->saving < SAVES_AT_ONCE;
 	     work++) {
 		struct log *log = CONTAINER_OF(list_first(&store->unsaved), struct log, unsaved);
 

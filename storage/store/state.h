@@ -22,6 +22,7 @@ struct store {
 	/* Logs with appends that their saved ledgers lack, oldest first. */
 	struct list unsaved;
 	uint64_t unsaved_bytes;
+	uint32_t unsaved_logs;
 	unsigned saving;
 
 	struct store_options options;

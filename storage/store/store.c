@@ -67,7 +67,7 @@ struct store_tuning store_tuning_for(size_t memory_bytes, unsigned shard_count)
 		.write_back_bytes = MIB,
 		.round_bytes = round_bytes,
 		.first_lap_bytes = MIB,
-		.largest_lap_bytes = 128 * MIB,
+		.largest_lap_bytes = MAX(512 * MIB / shard_count, 128 * MIB),
 		.preallocate_bytes = 32 * MIB,
 		.unsaved_bytes = MAX(512 * MIB / shard_count, 128 * MIB),
 		.producer_limit = MAX(memory_bytes / KIB, 65536),

@@ -16,7 +16,7 @@ struct store_tuning {
 	uint32_t largest_lap_bytes;
 	uint32_t preallocate_bytes; /* the most that a segment's file runs ahead of bulk writes */
 
-	uint64_t unsaved_bytes; /* what a recovery may have to scan, over all the logs */
+	uint64_t unsaved_bytes; /* what a recovery may have to scan, over a few busy logs */
 	uint32_t producer_limit;
 	uint32_t aborted_limit; /* a segment rolls once it has this many aborted transactions */
 	size_t cleaner_keys;	/* that one pass of compaction can hold; 0 turns it off */

@@ -9,10 +9,13 @@
 
 #define SMALLEST_REPLY_BYTES (64 * KIB)
 #define BACKOFF_NS (10 * NS_PER_MS)
+/* Reads for the last of a reply's room that bring nothing. Each may have cost a block from disk. */
+#define MOST_EMPTY_READS 4
 
 struct fetch_read {
 	struct partition_read read;
 	struct fetch_entry *entry;
+	bool clipped; /* by the room left in the reply */
 };
 
 static void wake(struct fetch *fetch)
@@ -47,6 +50,8 @@ static void read_finished(struct visit *visit)
 	entry->splice.extract = read->read.extraction.extract;
 	if (read->read.extraction.extract)
 		fetch->taken_bytes += read->read.extraction.extract->size;
+	else if (!visit->error && read->clipped)
+		fetch->empty_reads++;
 	fetch->promised_bytes -= read->read.extraction.read.max_bytes;
 	fetch->starved |= read->read.extraction.starved;
 	fetch->reads_out--;
@@ -63,13 +68,14 @@ static bool start_read(struct fetch *fetch, struct fetch_entry *entry)
 
 	if (fetch->reads_out > 0 && room < (size_t)position->max_bytes)
 		return false;
-	if (!first && room < BATCH_HEADER_SIZE)
+	if (!first && (room < BATCH_HEADER_SIZE || fetch->empty_reads >= MOST_EMPTY_READS))
 		return true;
 
 	struct fetch_read *read = request_allocate(fetch->request, struct fetch_read, 1);
 	if (!read)
 		return true;
 	read->entry = entry;
+	read->clipped = !first && room < (size_t)position->max_bytes;
 	read->read = (struct partition_read){
 		.visit = {.key = entry->key,
 			  .leader_epoch = position->leader_epoch,

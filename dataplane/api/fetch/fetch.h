@@ -33,7 +33,7 @@ struct fetch {
 	struct fetch_entry *entries;
 	size_t entry_count, next_entry;
 	size_t taken_bytes, promised_bytes;
-	unsigned reads_out;
+	unsigned reads_out, empty_reads;
 	bool starved, backed_off;
 };
 
