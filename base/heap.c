@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/check.h"
+#include "base/prefetch.h"
 
 #define SMALLEST_BITS 5
 #define LARGEST_SIZE (2 * GIB)
@@ -90,6 +91,14 @@ void *heap_allocate_zeroed(struct heap *heap, size_t size)
 	void *memory = heap_allocate(heap, size);
 
 	return memory ? memset(memory, 0, size) : NULL;
+}
+
+void heap_prefetch_next(const struct heap *heap, const void *memory)
+{
+	size_t size_class = CONTAINER_OF(memory, struct heap_block, data)->size_class;
+
+	if (heap->pools[size_class])
+		prefetch_to_write(heap->pools[size_class], size_of(size_class));
 }
 
 void heap_free(struct heap *heap, void *memory)

@@ -24,6 +24,9 @@ void heap_trim(struct heap *heap);
 void *heap_allocate(struct heap *heap, size_t size) __attribute__((malloc));
 void *heap_allocate_zeroed(struct heap *heap, size_t size) __attribute__((malloc));
 
+/* Warms the block that the next allocation of this one's size will get. */
+void heap_prefetch_next(const struct heap *heap, const void *memory);
+
 /* Accepts NULL. */
 void heap_free(struct heap *heap, void *memory);
 

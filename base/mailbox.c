@@ -8,8 +8,11 @@
 #include <unistd.h>
 
 #include "base/check.h"
+#include "base/prefetch.h"
 
 #define RING_SLOTS 512
+#define PREFETCH_BYTES 256
+#define PREFETCH_AHEAD 2 /* messages, for a payload; twice as many for the message itself */
 
 struct ring {
 	/* The sender's own. */
@@ -96,6 +99,7 @@ void mailbox_send(struct mailbox *mailbox, unsigned to, struct message *message)
 	struct ring *ring = ring_between(mailbox->system, mailbox->index, to);
 
 	message->next = NULL;
+	message->payload = NULL;
 	if (ring->waiting)
 		ring->last_waiting->next = message;
 	else
@@ -146,6 +150,12 @@ unsigned mailbox_flush(struct mailbox *mailbox)
 	return before - mailbox->waiting_count;
 }
 
+static void prefetch_payload(const struct message *message)
+{
+	if (message->payload)
+		prefetch_to_read(message->payload, PREFETCH_BYTES);
+}
+
 static unsigned take(struct ring *ring, unsigned limit)
 {
 	unsigned first = atomic_load_explicit(&ring->taken, memory_order_relaxed);
@@ -155,12 +165,19 @@ static unsigned take(struct ring *ring, unsigned limit)
 
 	if (count == 0)
 		return 0;
-	for (unsigned i = 0; i < count; i++) {
-		struct message *message = ring->slots[(first + i) % RING_SLOTS];
+	/* Three stages of a pipeline, each some messages behind the one before. */
+	for (unsigned i = 0; i < count + 2 * PREFETCH_AHEAD; i++) {
+		unsigned second = i - PREFETCH_AHEAD, third = second - PREFETCH_AHEAD;
 
-		if (i + 1 < count)
-			__builtin_prefetch(ring->slots[(first + i + 1) % RING_SLOTS]);
-		message->handle(message);
+		if (i < count)
+			prefetch_to_write(ring->slots[(first + i) % RING_SLOTS], PREFETCH_BYTES);
+		if (second < count)
+			prefetch_payload(ring->slots[(first + second) % RING_SLOTS]);
+		if (third < count) {
+			struct message *message = ring->slots[(first + third) % RING_SLOTS];
+
+			message->handle(message);
+		}
 	}
 	atomic_store_explicit(&ring->taken, first + count, memory_order_release);
 	return count;

@@ -12,6 +12,7 @@
 struct message {
 	struct message *next;
 	void (*handle)(struct message *message); /* runs on the receiving thread */
+	const void *payload; /* other bytes that `handle` will read, to prefetch; or NULL */
 };
 
 struct mailbox;
@@ -23,7 +24,10 @@ void mail_system_destroy(struct mail_system *system);
 /* Everything below is called only by the thread that has this index. */
 struct mailbox *mail_system_mailbox(struct mail_system *system, unsigned index);
 
-/* Queues until the next flush. A thread may send to itself. */
+/*
+ * Queues until the next flush. A thread may send to itself. The receiver prefetches the lines that
+ * follow the message, so on a hot path make it its object's first member, and then set `payload`.
+ */
 void mailbox_send(struct mailbox *mailbox, unsigned to, struct message *message);
 
 /* Publishes what was sent, and wakes receivers that sleep. Returns the number published. */

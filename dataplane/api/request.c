@@ -5,8 +5,8 @@
 #include "dataplane/api/output.h"
 #include "dataplane/api/pressure.h"
 
-/* With this much a produce to one partition needs no second allocation. */
-#define REQUEST_BLOCK_SIZE 1008
+/* With this much a small produce needs no second allocation, even to cross shards. */
+#define REQUEST_BLOCK_SIZE 1264
 
 bool request_keep(struct request *request, struct slice *bytes)
 {
@@ -54,6 +54,9 @@ void request_begin(struct connection *connection, const struct served_api *api, 
 		connection_finish(connection);
 		return;
 	}
+	/* The next block may have been to another core and back. */
+	if (service->shard->count > 1)
+		heap_prefetch_next(heap, request);
 	request->connection = connection;
 	request->service = service;
 	request->api = api;

@@ -96,7 +96,7 @@ void append_start(struct append *append, struct partition_table *home)
 {
 	append->visit.leader_epoch = NO_LEADER_EPOCH;
 	append->visit.to_follower = false;
-	visit_start(&append->visit, home, append_run);
+	visit_start_with(&append->visit, home, append->batch.data, append_run);
 }
 
 static void acknowledge_up_to(struct partition *partition, struct list *appends, int64_t offset)

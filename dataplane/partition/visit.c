@@ -54,28 +54,43 @@ static void arrive_by_mail(struct message *message)
 	arrive(visit);
 }
 
-void visit_start_reading(struct visit *visit, struct partition_table *home, bool from_any_replica,
-			 void (*run)(struct visit *visit, struct partition *partition))
+static void set_out(struct visit *visit, struct partition_table *home, const void *payload)
 {
 	unsigned to = partition_shard(home, &visit->key);
 
-	visit->run = run;
-	visit->to_any_replica = from_any_replica;
 	visit->home = home;
 	visit->home_shard = home->shard->index;
 	visit->owner = home->all[to];
 	visit->image_offset = home->image->offset;
 	visit->link = (struct link){0};
-	if (visit->owner == home)
+	if (visit->owner == home) {
 		arrive(visit);
-	else
-		shard_send(home->shard, to, &visit->message, arrive_by_mail);
+		return;
+	}
+	shard_send(home->shard, to, &visit->message, arrive_by_mail);
+	visit->message.payload = payload;
+}
+
+void visit_start_reading(struct visit *visit, struct partition_table *home, bool from_any_replica,
+			 void (*run)(struct visit *visit, struct partition *partition))
+{
+	visit->run = run;
+	visit->to_any_replica = from_any_replica;
+	set_out(visit, home, NULL);
+}
+
+void visit_start_with(struct visit *visit, struct partition_table *home, const void *payload,
+		      void (*run)(struct visit *visit, struct partition *partition))
+{
+	visit->run = run;
+	visit->to_any_replica = false;
+	set_out(visit, home, payload);
 }
 
 void visit_start(struct visit *visit, struct partition_table *home,
 		 void (*run)(struct visit *visit, struct partition *partition))
 {
-	visit_start_reading(visit, home, false, run);
+	visit_start_with(visit, home, NULL, run);
 }
 
 static void return_by_mail(struct message *message)

@@ -14,6 +14,8 @@
 struct partition;
 
 struct visit {
+	struct message message;
+
 	/* Set by whoever starts it. */
 	struct partition_key key;
 	int32_t leader_epoch; /* the one that the client knows, or NO_LEADER_EPOCH */
@@ -28,7 +30,6 @@ struct visit {
 	struct partition_table *home, *owner;
 	unsigned home_shard; /* so that the owner reads nothing of the home's */
 	int64_t image_offset;
-	struct message message;
 	struct link link;
 };
 
@@ -36,6 +37,10 @@ struct visit {
  */
 void visit_start(struct visit *visit, struct partition_table *home,
 		 void (*run)(struct visit *visit, struct partition *partition));
+
+/* The same, and the owner prefetches `payload`. */
+void visit_start_with(struct visit *visit, struct partition_table *home, const void *payload,
+		      void (*run)(struct visit *visit, struct partition *partition));
 
 /* For a reader, whom a follower that is in sync may serve too. */
 void visit_start_reading(struct visit *visit, struct partition_table *home, bool from_any_replica,

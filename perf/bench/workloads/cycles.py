@@ -45,7 +45,13 @@ def _measure_crossing(bench: Bench, path: str) -> Series:
         assert isinstance(subject.broker, Millrace)
         subject.name = f"{path}, crossing"
         subject.broker.cores = cores
-        subject.broker.runtime = {**subject.broker.runtime, "cores": cores, "always_cross": True}
+        # A shard that spun there would be preempted, and count the generator's time as its own.
+        subject.broker.runtime = {
+            **subject.broker.runtime,
+            "cores": cores,
+            "always_cross": True,
+            "poll": "adaptive",
+        }
         subject.broker.start()
         series = bench.measure(subject, LOAD)
     for each in series.rounds:
