@@ -132,8 +132,10 @@ def test_an_unknown_setting_gets_a_warning_with_the_nearest_name(new_broker):
 
 
 @pytest.mark.layouts("tap1", "sockets1")
-def test_busy_polling(new_broker):
-    client = new_broker(poll="busy").start().connect()
+def test_busy_polling_serves_from_memory_that_is_already_resident(new_broker):
+    broker = new_broker(poll="busy", memory="256M").start()
+    assert broker.memory_use("VmRSS") > 160 << 20
+    client = broker.connect()
     topic = client.create_topic()
     client.append(topic, b"value")
     assert client.read_values(topic) == [b"value"]

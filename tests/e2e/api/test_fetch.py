@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from tests.e2e.wire import batches, requests
 from tests.e2e.wire.apis import each_version
 from tests.e2e.wire.client import fetched, values_in
@@ -89,6 +91,18 @@ def test_byte_limits_hold_for_each_partition_and_in_total(client):
     body = requests.fetch(topic, dict.fromkeys(range(4), 0), **limits)
     results = fetched(client.ask("Fetch", body))
     assert [len(result.records) / len(batch) for result in results.values()] == [3, 3, 1, 0]
+
+
+@pytest.mark.millrace_only
+def test_a_reply_that_is_nearly_full_does_not_try_every_partition(broker, client):
+    topic = client.create_topic(partitions=40)
+    batch = batches.build(bytes(1000))
+    client.ask("Produce", requests.produce(topic, dict.fromkeys(range(40), batch)))
+    before = broker.counter("storage", "tail_reads")
+    body = requests.fetch(topic, dict.fromkeys(range(40), 0), max_bytes=2 * len(batch) + 500)
+    results = fetched(client.ask("Fetch", body))
+    assert [len(result.records) / len(batch) for result in results.values()] == [1, 1] + [0] * 38
+    assert broker.counter("storage", "tail_reads") - before == 2 + 4
 
 
 def test_reads_across_segments(client):

@@ -39,9 +39,6 @@ class Member(Broker):
         os.kill(self.node.server.pid, signal.SIGCONT)
         self.paused = False
 
-    def counter(self, table, name):
-        return sum(shard["counters"][table][name] for shard in self.status()["shards"])
-
     def wipe(self):
         shutil.rmtree(self.data_folder)
 

@@ -86,6 +86,10 @@ class Broker:
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
 
+    def counter(self, group, name):
+        """Summed over the shards."""
+        return sum(shard["counters"][group][name] for shard in self.status()["shards"])
+
     def memory_use(self, figure):
         """In bytes: VmRSS is resident now, VmHWM at its peak, and VmData all that is writable."""
         status = Path(f"/proc/{self.node.server.pid}/status").read_text()

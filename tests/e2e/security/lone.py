@@ -29,10 +29,6 @@ def with_tls(broker, authority, settings=None, identity=None):
     return broker
 
 
-def counter(broker, group, name):
-    return sum(shard["counters"][group][name] for shard in broker.status()["shards"])
-
-
 def alter_broker(client, configs, name="1", validate_only=False):
     """A value of None deletes. Returns the resource's result."""
     changes = [

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.e2e.security.lone import alter_broker, counter, describe_broker
+from tests.e2e.security.lone import alter_broker, describe_broker
 from tests.e2e.tcp.counters import connections
 from tests.e2e.wire.errors import Error
 from tools.netns import IP, namespace_obstacle
@@ -49,7 +49,7 @@ def test_an_address_has_one_limit_across_all_shards(new_broker, source):
     assert len(clients) == 12
     assert len(admitted(broker, 30, source=bob)) == 20
     assert not admitted(broker, 3, source=eve)
-    assert counter(broker, "api", "connections_refused") == 18 + 10 + 3
+    assert broker.counter("api", "connections_refused") == 18 + 10 + 3
     assert sum(shard["connections"] > 0 for shard in broker.status()["shards"]) > 1
 
     for client in clients[:5]:
@@ -121,4 +121,4 @@ def test_an_idle_connection_is_closed_and_a_busy_one_is_not(new_broker):
     wait_until(lambda: busy.is_served() and not idle.is_silent_for(0), "the idle one's end")
     assert idle.closes_without_reply()
     assert busy.is_served()
-    assert counter(broker, "api", "closed_idle") == 1
+    assert broker.counter("api", "closed_idle") == 1

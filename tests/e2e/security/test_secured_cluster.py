@@ -10,7 +10,7 @@ from tests.e2e.clients import drivers as client_drivers
 from tests.e2e.clients.records import write_lines
 from tests.e2e.cluster.rig import CONTROLLER_PORT, PORT
 from tests.e2e.security.cluster import PORTS
-from tests.e2e.security.lone import alter_broker, counter
+from tests.e2e.security.lone import alter_broker
 from tests.e2e.security.proxy import terminating_proxy
 from tests.e2e.test_clients import assert_same_records, generate
 from tests.e2e.wire import requests
@@ -114,7 +114,7 @@ def test_metadata_and_records_cross_between_nodes_unreadably(secured, tmp_path):
     assert survivor.read_values(topic) == [value]
     controller.start()
     secured.await_in_sync(topic)
-    assert counter(controller, "tls", "handshakes") > 0
+    assert controller.counter("tls", "handshakes") > 0
 
 
 @contextmanager
@@ -161,7 +161,7 @@ def test_a_node_with_a_certificate_for_another_host_is_not_replicated_to(secured
         await_complaint(
             secured[1], f"{follower.node.host}:{PORTS['INTERNAL']}: IP address mismatch"
         )
-        assert counter(follower, "replication", "received_bytes") == 0
+        assert follower.counter("replication", "received_bytes") == 0
 
 
 @on_sockets

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.e2e.security.lone import counter, with_tls
+from tests.e2e.security.lone import with_tls
 from tests.e2e.wire import batches, requests
 from tests.e2e.wire.client import fetched, only, produced, values_in
 from tests.e2e.wire.errors import Error
@@ -54,10 +54,10 @@ def test_replies_share_records_and_a_late_reader_loses_nothing(new_broker, autho
     client = broker.connect(tls=authority.client_context(), receive_buffer=4096)
     topic = client.create_topic()
 
-    before = counter(broker, "tls", "records_sent")
+    before = broker.counter("tls", "records_sent")
     client.socket.sendall(b"".join(client.frame("ApiVersions", 0, {}) for _ in range(100)))
     assert all(client.receive().error_code == Error.NONE for _ in range(100))
-    assert counter(broker, "tls", "records_sent") - before < 10
+    assert broker.counter("tls", "records_sent") - before < 10
 
     # The fetches' replies block, so the produces behind them are left unread for a while.
     value = random.Random(2).randbytes(900_000)
@@ -85,9 +85,9 @@ def test_a_burst_of_handshakes_runs_on_no_shard(new_broker, authority):
         while not all(each.done() for each in crowd):
             assert neighbour.is_served()
     assert all(each.result() for each in crowd)
-    assert counter(broker, "tls", "handshakes") == 201
-    assert counter(broker, "tls", "offloaded_steps") >= 402
-    assert counter(broker, "tls", "inline_steps") == 0
+    assert broker.counter("tls", "handshakes") == 201
+    assert broker.counter("tls", "offloaded_steps") >= 402
+    assert broker.counter("tls", "inline_steps") == 0
 
     # It stops cleanly with handshakes at each stage.
     hello = ssl.MemoryBIO()
@@ -117,9 +117,9 @@ def test_a_client_without_tls_is_dropped_and_logged_once(new_broker, authority):
         client = broker.connect()
         client.send("ApiVersions", 0, {})
         assert client.socket.recv(100, socket.MSG_WAITALL)[:1] in (b"", b"\x15")  # an alert
-    wait_until(lambda: counter(broker, "tls", "handshake_failures") == 3, "three refusals")
+    wait_until(lambda: broker.counter("tls", "handshake_failures") == 3, "three refusals")
     assert broker.log().count("on listener SSL failed: ") == 1
-    assert counter(broker, "api", "requests") == 0
+    assert broker.counter("api", "requests") == 0
 
 
 def test_a_certificate_names_the_principal(new_broker, authority):

@@ -145,6 +145,31 @@ static void test_far_more_partitions_than_pages_or_files(void **state)
 	assert_true(rig->sim->most_open <= 32);
 }
 
+static void test_many_busy_partitions_leave_more_unsaved_within_a_bound(void **state)
+{
+	struct rig *rig = ((struct fixture *)*state)->rig;
+	const unsigned count = 1200;
+
+	rig->tuning.unsaved_bytes = 400 * KIB;
+	assert_int_equal(rig_start(rig), 0);
+
+	struct owner *owners = open_many(rig, count);
+	uint64_t saves = rig_counters(rig)->ledger_saves;
+
+	for (unsigned i = 0; i < count; i++)
+		fill(&owners[i], 1, 1000);
+	rig_settle(rig);
+	assert_true(rig_counters(rig)->appended_bytes > 3 * rig->tuning.unsaved_bytes);
+	assert_int_equal(rig_counters(rig)->ledger_saves, saves);
+
+	for (unsigned i = 0; i < count; i++)
+		fill(&owners[i], 1, 400);
+	rig_settle(rig);
+	assert_true(rig_counters(rig)->appended_bytes < 5 * rig->tuning.unsaved_bytes);
+	assert_true(rig_counters(rig)->ledger_saves > saves);
+	close_many(rig, owners);
+}
+
 static void test_a_batch_that_could_never_fit_is_refused(void **state)
 {
 	struct fixture *fixture = *state;
@@ -318,6 +343,7 @@ int main(void)
 		STORAGE_TEST(test_write_caching_acknowledges_at_once_and_flushes_in_time),
 		STORAGE_TEST(test_flush_messages_of_one_overrides_write_caching),
 		STORAGE_TEST(test_far_more_partitions_than_pages_or_files),
+		STORAGE_TEST(test_many_busy_partitions_leave_more_unsaved_within_a_bound),
 		STORAGE_TEST(test_a_batch_that_could_never_fit_is_refused),
 		STORAGE_TEST(test_a_reader_that_catches_up_leaves_the_tail_alone),
 		STORAGE_TEST(test_a_full_disk_keeps_a_reserve_and_resumes),
