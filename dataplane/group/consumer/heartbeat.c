@@ -232,10 +232,14 @@ static bool admit(struct beat *beat, const struct subscription_value *held,
 			return false;
 		}
 	}
-	if (size > MACHINE_RECORD_LIMIT || (size > had && !has_room(beat, size - had)))
-		return fail(beat, KAFKA_GROUP_MAX_SIZE_REACHED,
-			    "would take more memory than its coordinator has.");
-	return true;
+	if (size <= MACHINE_RECORD_LIMIT && (size <= had || has_room(beat, size - had)))
+		return true;
+
+	/* A member keeps its place, and its client tries again. */
+	bool retriable = beat->member && size <= MACHINE_RECORD_LIMIT;
+	return fail(beat,
+		    retriable ? KAFKA_COORDINATOR_NOT_AVAILABLE : KAFKA_GROUP_MAX_SIZE_REACHED,
+		    "would take more memory than its coordinator has.");
 }
 
 static struct slice joining_id(const struct beat *beat)

@@ -127,6 +127,34 @@ static void test_at_the_memory_limit_a_member_that_grows_stays(void **state UNUS
 	rig_close(rig);
 }
 
+static int16_t beat_error(struct rig *rig, const char *member_id, const char *pattern)
+{
+	const struct consumer_group_heartbeat_request asked = {
+		.group_id = SLICE("g"),
+		.member_id = slice_of(member_id),
+		.subscribed_pattern = slice_of(pattern),
+	};
+	const struct consumer_group_heartbeat_response *response = rig_beat(rig, &asked)->response;
+
+	assert_non_null(response);
+	return response->error_code;
+}
+
+static void test_beyond_the_reserve_a_consumer_is_told_to_try_again(void **state UNUSED)
+{
+	struct rig *rig = rig_open();
+
+	assert_int_equal(beat_error(rig, "m", "a"), KAFKA_NONE);
+	rig->memory.limit = MIB;
+	rig->memory.charged += 2 * MIB;
+	assert_int_equal(beat_error(rig, "m", "a|b"), KAFKA_COORDINATOR_NOT_AVAILABLE);
+	assert_int_equal(beat_error(rig, "new", "a"), KAFKA_GROUP_MAX_SIZE_REACHED);
+	assert_int_equal(group_size(group_find(rig->groups, SLICE("g"))), 1);
+	rig->memory.charged -= 2 * MIB;
+	assert_int_equal(beat_error(rig, "m", "a|b"), KAFKA_NONE);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -136,6 +164,7 @@ int main(void)
 		cmocka_unit_test(test_a_live_group_loses_only_offsets_that_it_does_not_read),
 		cmocka_unit_test(test_a_pending_offset_counts_if_committed_and_still_the_latest),
 		cmocka_unit_test(test_at_the_memory_limit_a_member_that_grows_stays),
+		cmocka_unit_test(test_beyond_the_reserve_a_consumer_is_told_to_try_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
