@@ -120,9 +120,9 @@ def _add_memif(broker: Millrace, socket_folder: Path) -> Path:
 
 @contextmanager
 def millrace(
-    method: Method, parent: Path, path: str, *, synced: bool, stock: bool = False
+    method: Method, parent: Path, path: str, *, synced: bool, poll: str | None = "busy"
 ) -> Iterator[Subject]:
-    """Not started. Unless it is `stock`, its one shard polls without sleeping."""
+    """Not started. With no `poll` it has no NIC file either, and so the default settings."""
     # A socket's path is short, so it does not go under the data folder.
     with home(parent) as (folder, namespace), tempfile.TemporaryDirectory() as socket_folder:
         core = str(method.broker_core)
@@ -130,8 +130,8 @@ def millrace(
         subject = Subject(path, "synced" if synced else "write.caching", broker)
         if not synced:
             broker.settings = {"write.caching": True}
-        if not stock:
-            broker.runtime = {"cores": core, "control_cores": core, "poll": "busy"}
+        if poll:
+            broker.runtime = {"cores": core, "control_cores": core, "poll": poll}
         if path == "tap":
             _add_tap(broker)
         elif path == "memif":

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 
 from perf.bench import subjects
@@ -10,6 +11,7 @@ from perf.bench.charts import Chart
 from perf.bench.generator import Round
 from perf.bench.measures import Measure
 from perf.bench.rows import Row, at_most
+from perf.bench.subjects import Subject
 from tools.millrace import Millrace
 from tools.project import ToolError
 
@@ -37,21 +39,25 @@ BUSY = Measure("Busy cycles a request", "cycles", _busy_cycles)
 SHARE = Measure("Busy share of the shard's time", "%", _busy_share)
 
 
+def _subject(bench: Bench, path: str) -> AbstractContextManager[Subject]:
+    """A shard that spun beside the generator would be preempted, and count that time as its own."""
+    return subjects.millrace(bench.method, bench.folder, path, synced=True, poll="adaptive")
+
+
+def _measure_local(bench: Bench, path: str) -> Series:
+    with _subject(bench, path) as subject:
+        subject.broker.start()
+        return bench.measure(subject, LOAD)
+
+
 def _measure_crossing(bench: Bench, path: str) -> Series:
     """The partitions' shard is on the generator's core, so that cache lines really move."""
-    method = bench.method
-    cores = f"{method.broker_core},{method.generator_core}"
-    with subjects.millrace(method, bench.folder, path, synced=True) as subject:
+    cores = f"{bench.method.broker_core},{bench.method.generator_core}"
+    with _subject(bench, path) as subject:
         assert isinstance(subject.broker, Millrace)
         subject.name = f"{path}, crossing"
         subject.broker.cores = cores
-        # A shard that spun there would be preempted, and count the generator's time as its own.
-        subject.broker.runtime = {
-            **subject.broker.runtime,
-            "cores": cores,
-            "always_cross": True,
-            "poll": "adaptive",
-        }
+        subject.broker.runtime = {**subject.broker.runtime, "cores": cores, "always_cross": True}
         subject.broker.start()
         series = bench.measure(subject, LOAD)
     for each in series.rounds:
@@ -63,8 +69,8 @@ def _measure_crossing(bench: Bench, path: str) -> Series:
 def run(bench: Bench) -> Iterator[Row]:
     chart = Chart("stacks", "Busy cycles a request, by stage", "Cycles", "")
     bench.charts.append(chart)
-    for path, local in bench.on_millrace(LOAD).items():
-        crossing = _measure_crossing(bench, path)
+    for path in bench.paths:
+        local, crossing = _measure_local(bench, path), _measure_crossing(bench, path)
         for series in (local, crossing):
             for stage in STAGES:
                 cycles = [_stage_cycles(stage, each) for each in series.rounds]

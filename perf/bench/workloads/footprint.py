@@ -28,9 +28,7 @@ def _measure(
 
 def run(bench: Bench) -> Iterator[Row]:
     kafka = partial(subjects.kafka, bench.method, bench.folder, synced=False, stock=True)
-    ours = partial(
-        subjects.millrace, bench.method, bench.folder, "sockets", synced=True, stock=True
-    )
+    ours = partial(subjects.millrace, bench.method, bench.folder, "sockets", synced=True, poll=None)
     kafka_time, kafka_memory = _measure(bench, kafka) if bench.with_kafka else (None, None)
     our_time, our_memory = _measure(bench, ours)
     yield Row("Start to first reply", "s", our_time, kafka_time, at_most(1 / 10))

@@ -28,7 +28,10 @@ def _write(bench: Bench, subject: Subject, records: int) -> None:
 def run(bench: Bench) -> Iterator[Row]:
     cases: dict[int, list[float]] = {1: [], PARTITIONS: []}
     for _ in bench.each_round():
-        with subjects.millrace(bench.method, bench.folder, "sockets", synced=True) as subject:
+        # A shard that spins has its pools resident from the start, which would hide their use.
+        with subjects.millrace(
+            bench.method, bench.folder, "sockets", synced=True, poll="adaptive"
+        ) as subject:
             subject.broker.start()
             before = _idle_bytes(bench, subject)
             for records, values in cases.items():

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 
 from perf.bench import disk, generator, probes, subjects
 from perf.bench.bench import Bench
@@ -19,13 +20,13 @@ def _stop_cleanly(bench: Bench, subject: Subject) -> None:
         raise ToolError(f"Millrace stopped with status {status}:\n{subject.broker.server.log()}")
 
 
-def _crash_under_load(bench: Bench, subject: Subject) -> None:
-    """Small requests, since they are what the journal has to replay."""
-    line = generator.command(bench.method, subject, ["small", "--topic=stored", "--duration=1h"])
+def _crash_under(workload: str, topic: str, bench: Bench, subject: Subject) -> None:
+    """Small batches, since they are what the journal has to replay."""
+    line = generator.command(bench.method, subject, [workload, f"--topic={topic}", "--duration=1h"])
     load = Server("millrace-perf", line, subject.broker.folder / "generator.log")
     try:
         load.wait_ready(lambda: "measuring" in load.log())
-        time.sleep(bench.method.lead_in_seconds)
+        time.sleep(bench.method.round_seconds)
         subject.broker.kill()
     finally:
         load.kill()
@@ -37,9 +38,14 @@ def run(bench: Bench) -> Iterator[Row]:
     with subjects.millrace(bench.method, bench.folder, "sockets", synced=True) as subject:
         subject.broker.start()
         bench.fill(subject, "stored", size)
-        for measure, end, limit in (
-            ("After a clean stop", _stop_cleanly, 1),
-            ("After a crash", _crash_under_load, 3),
+        for measure, end, target in (
+            ("After a clean stop", _stop_cleanly, no_more_than(1)),
+            ("After a crash", partial(_crash_under, "small", "stored"), no_more_than(3)),
+            (
+                "After a crash with 1,000 busy partitions",
+                partial(_crash_under, "partitions", "wide"),
+                None,
+            ),
         ):
             seconds = []
             for _ in bench.each_round():
@@ -47,4 +53,4 @@ def run(bench: Bench) -> Iterator[Row]:
                 disk.evict(subject.broker.data_folder)
                 seconds.append(probes.seconds_to_first_reply(subject.broker))
             figure = Figure(subject.name, subject.durability, seconds, [])
-            yield Row(measure, "s", figure, target=no_more_than(limit))
+            yield Row(measure, "s", figure, target=target)
