@@ -8,8 +8,7 @@
 
 #define HDR_PRECISION_BITS 10
 #define HDR_RANGE_BITS 42 /* 73 minutes; anything longer shares the last bucket */
-#define HDR_BUCKETS \
-	((HDR_RANGE_BITS - HDR_PRECISION_BITS + 1) << HDR_PRECISION_BITS)
+#define HDR_BUCKETS ((HDR_RANGE_BITS - HDR_PRECISION_BITS + 1) << HDR_PRECISION_BITS)
 
 struct hdr {
 	uint64_t count;

@@ -30,9 +30,8 @@ static void on_delivered(struct consumer *consumer, uint32_t partition UNUSED, s
 
 	/* Another client's batch has no stamp. The check will report it. */
 	if (batch.size == payload_batch_size(&trial->payload))
-		hdr_record(&trial->delivery,
-				 trial->cluster->loop->clock.now_ns -
-					 payload_stamp_ns(&trial->payload, batch.data));
+		hdr_record(&trial->delivery, trial->cluster->loop->clock.now_ns -
+						     payload_stamp_ns(&trial->payload, batch.data));
 }
 
 static void on_fetched(struct consumer *consumer)

@@ -63,7 +63,8 @@ static void report_propagation(const struct crowd *crowd, const char *name, uint
 
 	while (!(ended_ns = settled_ns(crowd))) {
 		if (clock_monotonic_ns() - began_ns > PATIENCE_NS) {
-			fprintf(stderr, "millrace-crowd: the images never settled after '%s'\n", name);
+			fprintf(stderr, "millrace-crowd: the images never settled after '%s'\n",
+				name);
 			_exit(EXIT_FAILURE);
 		}
 		usleep(5000);

@@ -65,8 +65,7 @@ static json_t *describe_latency(const struct hdr *histogram)
 				    integer(histogram->max));
 	for (size_t i = 0; i < ARRAY_SIZE(percents); i++) {
 		snprintf(name, sizeof(name), "p%g", percents[i]);
-		json_object_set_new(latency, name,
-				    integer(hdr_percentile(histogram, percents[i])));
+		json_object_set_new(latency, name, integer(hdr_percentile(histogram, percents[i])));
 	}
 	return latency;
 }
