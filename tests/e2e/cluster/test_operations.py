@@ -94,6 +94,7 @@ def test_the_page_has_no_procedure_that_is_not_tested_here():
     assert PAGE.headings_with_commands() == [
         "Restarting",
         "Replacing a disk",
+        "A disk that comes back",
         "Replacing a broker",
         "Rebuilding a lost quorum",
         "Upgrading",
@@ -134,6 +135,24 @@ def test_a_lost_partition_with_no_other_replica_begins_again(new_cluster):
     write(cluster, topic, b"after")
     for index, is_lost in enumerate(lost):
         assert member.connect().read_values(topic, index) == [b"before", b"after"][is_lost:]
+
+
+def test_a_disk_that_comes_back(cluster, topic):
+    member = cluster[2]
+    name = next(disk(member, 1).glob(f"{topic.name}-*")).name
+    member.stop()
+    stale = shutil.copytree(disk(member, 1) / name, member.node.folder / "stale")
+    member.launch()
+    write(cluster, topic, b"meanwhile")
+    await_whole(cluster, topic)
+    member.stop()
+    stale.rename(disk(member, 2) / name)
+    member.launch()
+    complaint = f"{name} is in more than one log folder"
+    wait_until(lambda: complaint in member.node.server.log(), "the complaint")
+    follow(member, PAGE.script("A disk that comes back").replace("orders-3", name))
+    await_whole(cluster, topic)
+    assert_serves_alone(cluster, 2, topic, b"before", b"meanwhile")
 
 
 def test_replacing_a_broker(cluster, topic):
