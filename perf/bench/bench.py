@@ -122,6 +122,7 @@ class Bench:
         for path in self.paths:
             with subjects.millrace(self.method, self.folder, path, synced=synced) as subject:
                 self._start(subject, load)
+                self._grow_journal(subject, load)
                 series[path] = self.measure(subject, load)
         return series
 
@@ -129,6 +130,12 @@ class Bench:
         if load.encrypted:
             encrypt(subject)
         subject.broker.start()
+
+    def _grow_journal(self, subject: Subject, load: Load) -> None:
+        """A new broker's journal grows to suit the load, which it does once in its life."""
+        timing = ["--warm-up=0", f"--duration={self.method.round_seconds}", "--read-back=tail"]
+        generator.run(self.method, subject, [load.name, *load.options, *timing])
+        self._await_deletion(subject)
 
     def _await_deletion(self, subject: Subject) -> None:
         """So that freeing one round's data takes nothing from the next."""
