@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "app/capture.h"
@@ -12,6 +11,7 @@
 #include "app/notify.h"
 #include "app/user/calls.h"
 #include "base/logger.h"
+#include "base/process.h"
 #include "control/http/http.h"
 #include "control/keyring/keyring.h"
 #include "control/namesrv/namesrv.h"
@@ -150,16 +150,6 @@ static int read_nic_file(struct broker *broker, struct error *error)
 		return result;
 	sched_getaffinity(0, sizeof(broker->allowed_cores), &broker->allowed_cores);
 	return 0;
-}
-
-static size_t raise_open_file_limit(void)
-{
-	struct rlimit limit;
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	const struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-
-	return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
 static int open_folders(struct broker *broker, struct error *error)

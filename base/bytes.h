@@ -35,6 +35,12 @@ static inline int slice_compare(struct slice a, struct slice b)
 	return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+/* slice_compare, for qsort and bsearch. */
+int compare_slices(const void *a, const void *b);
+
+/* Sorts, drops repeats, and returns how many are left. */
+size_t slices_sort_unique(struct slice *slices, size_t count);
+
 #define DEFINE_BIG_ENDIAN(bits)                                           \
 	static inline uint##bits##_t load_be##bits(const void *from)      \
 	{                                                                 \

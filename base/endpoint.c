@@ -3,8 +3,10 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct endpoint endpoint_from_ipv4(uint32_t address, uint16_t port)
 {
@@ -115,4 +117,31 @@ int endpoint_resolve(const char *host, uint16_t port, struct endpoint *endpoint,
 	endpoint->port = port;
 	freeaddrinfo(found);
 	return 0;
+}
+
+static int set_option(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+int endpoint_listen(struct endpoint *endpoint, int backlog, int buffer_bytes, struct error *error)
+{
+	struct sockaddr_storage address;
+	socklen_t size = endpoint_to_socket(endpoint, &address);
+	int fd = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (fd < 0 || set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) ||
+	    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
+	    (buffer_bytes && (set_option(fd, SOL_SOCKET, SO_SNDBUF, buffer_bytes) ||
+			      set_option(fd, SOL_SOCKET, SO_RCVBUF, buffer_bytes))) ||
+	    bind(fd, (struct sockaddr *)&address, size) || listen(fd, backlog) ||
+	    getsockname(fd, (struct sockaddr *)&address, &size)) {
+		error_format(error, "cannot listen on %s: %s", endpoint_format(endpoint).text,
+			     strerror(errno));
+		if (fd >= 0)
+			close(fd);
+		return -EIO;
+	}
+	*endpoint = endpoint_from_socket((struct sockaddr *)&address);
+	return fd;
 }

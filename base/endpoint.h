@@ -53,3 +53,10 @@ int endpoint_split(const char *text, char *host, size_t host_size, uint16_t *por
 /* Blocks on the resolver, so never on a shard. Prefers IPv4; an empty host is 0.0.0.0. */
 int endpoint_resolve(const char *host, uint16_t port, struct endpoint *endpoint,
 		     struct error *error) MUST_USE;
+
+/*
+ * Returns a non-blocking kernel socket, and puts the port that it got in the endpoint. Connections
+ * inherit TCP_NODELAY, and buffers of this size each way unless it is 0.
+ */
+int endpoint_listen(struct endpoint *endpoint, int backlog, int buffer_bytes,
+		    struct error *error) MUST_USE;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/utf8.h"
 
 #define TEXT_BYTES 1024
 #define LINE_COST_NS (NS_PER_S / LOGGER_LINES_PER_SECOND)
@@ -54,34 +55,13 @@ size_t logger_escape(char *to, size_t size, const char *text)
 	return used;
 }
 
-/* The size of the UTF-8 character here, or 0 if it is malformed or a control character. */
-static size_t printable_size(const uint8_t *at, size_t left)
-{
-	static const uint32_t lowest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-
-	if (at[0] < 0x80)
-		return at[0] >= ' ' && at[0] != 0x7f;
-
-	size_t size = at[0] >= 0xf0 ? 4 : 2 + (at[0] >= 0xe0);
-	uint32_t code = at[0] & (0x7fU >> size);
-
-	if (at[0] < 0xc0 || at[0] > 0xf4 || size > left)
-		return 0;
-	for (size_t i = 1; i < size; i++) {
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (at[i] & 0x3f);
-	}
-	return code < lowest[size] || code > 0x10ffff || (code & ~0x7ffU) == 0xd800 ? 0 : size;
-}
-
 size_t logger_escape_name(char *to, size_t size, struct slice name)
 {
 	size_t used = 0, taken = 0;
 
 	while (taken < name.size && used + sizeof("\\x00") <= size) {
 		const uint8_t *at = name.data + taken;
-		size_t plain = *at == '\\' ? 0 : printable_size(at, name.size - taken);
+		size_t plain = *at == '\\' ? 0 : utf8_printable_size(at, name.size - taken);
 
 		memcpy(to + used, at, plain);
 		used += plain ? plain : (size_t)snprintf(to + used, size - used, "\\x%02x", *at);
@@ -120,7 +100,7 @@ static void add_escaped(struct line *line, const char *text)
 static void add_json_text(struct line *line, const char *text)
 {
 	for (size_t left = strlen(text); left && line->used < sizeof(line->text) / 2;) {
-		size_t plain = printable_size((const uint8_t *)text, left);
+		size_t plain = utf8_printable_size((const uint8_t *)text, left);
 
 		if (plain)
 			add(line, "%s%.*s", *text == '"' || *text == '\\' ? "\\" : "", (int)plain,

@@ -19,7 +19,8 @@ control_dep = declare_dependency(
     controller_sources, broker_sources, namesrv_sources,
     'access/authorizer.c', 'access/denials.c', 'access/tokens.c',
     'keyring/keyring.c',
-    'control.c', 'admin/client.c', 'admin/server.c', 'admin/socket.c', 'offline/offline.c',
+    'control.c', 'admin/client.c', 'admin/server.c', 'admin/socket.c', 'admin/values.c',
+    'offline/offline.c',
     dependencies: control_libraries))
 
 subdir('http')

@@ -5,9 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "base/check.h"
+#include "base/process.h"
 #include "dataplane/port/port.h"
 #include "dataplane/transport/sockets.h"
 #include "nic-config/nic_file.h"
@@ -25,7 +25,6 @@ volatile sig_atomic_t loop_interrupted;
 
 static int open_sockets(struct loop *loop, struct error *error)
 {
-	struct rlimit files;
 	struct sockets_config config = {
 		.uring = &loop->uring,
 		.clock = &loop->clock,
@@ -36,18 +35,8 @@ static int open_sockets(struct loop *loop, struct error *error)
 		.max_connections = UINT32_MAX,
 	};
 
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	raise_open_file_limit();
 	return sockets_create(&config, &loop->sockets, error);
-}
-
-static void pin(int core)
-{
-	cpu_set_t cores;
-
-	CPU_ZERO(&cores);
-	CPU_SET(core, &cores);
-	sched_setaffinity(0, sizeof(cores), &cores);
 }
 
 static int open_ports(struct loop *loop, const char *path, struct error *error)
@@ -64,7 +53,7 @@ static int open_ports(struct loop *loop, const char *path, struct error *error)
 	if (result < 0)
 		return result;
 	if (nic_file_shard_core(file, 0) >= 0)
-		pin(nic_file_shard_core(file, 0));
+		pin_this_thread(nic_file_shard_core(file, 0));
 	loop->memory = ports_memory(loop->ports, nic_file_shard_node(file, 0));
 	return 0;
 }

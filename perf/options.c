@@ -9,7 +9,7 @@
 #define UNSET UINT64_MAX
 #define LONGEST_DURATION_NS (NS_PER_S * 60 * 60 * 24 * 7)
 #define LARGEST_REQUEST (100 * MIB) /* socket.request.max.bytes, by default */
-#define MOST_LANES (UINT64_C(1) << 24)
+#define LANES_MAX (UINT64_C(1) << 24)
 #define LONGEST_TOPIC_NAME 249
 
 const char *const read_back_names[] = {"all", "tail", "none", NULL};
@@ -312,11 +312,11 @@ static int check_agreement(const struct options *options, struct error *error)
 		return error_set(error, -EINVAL,
 				 "a request would be over 100 MiB; lower --batches, --records or "
 				 "--record-size");
-	if (load->connections * load->batches + load->consumers * load->partitions > MOST_LANES)
+	if (load->connections * load->batches + load->consumers * load->partitions > LANES_MAX)
 		return error_set(error, -EINVAL,
 				 "the clients would track over %ju partitions between them; use "
 				 "fewer --connections or --consumers",
-				 (uintmax_t)MOST_LANES);
+				 (uintmax_t)LANES_MAX);
 	if (options->bytes && options->warm_up_ns)
 		return error_set(error, -EINVAL,
 				 "--bytes is measured from the first byte; leave out --warm-up");

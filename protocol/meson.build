@@ -18,7 +18,7 @@ protocol_dep = declare_dependency(
   dependencies: protocol_libraries,
   link_with: static_library('protocol', message_sources,
     'batch.c', 'batch_builder.c', 'batch_validate.c', 'byte_vector.c', 'codec.c', 'errors.c',
-    'acl.c', 'header.c', 'reader.c', 'record.c', 'writer.c',
+    'acl.c', 'header.c', 'reader.c', 'record.c', 'topic_name.c', 'writer.c',
     'compression/gzip.c', 'compression/lz4.c', 'compression/snappy.c', 'compression/stream.c',
     'compression/zstd.c',
     'rocketmq/bodies.c', 'rocketmq/command.c', 'rocketmq/json_reader.c', 'rocketmq/json_writer.c',

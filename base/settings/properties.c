@@ -1,11 +1,11 @@
 #include "base/settings/properties.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 #define BLANKS " \t\f"
 
@@ -61,51 +61,6 @@ static char *split_pair(char *line)
 	return value;
 }
 
-/* Reads \uXXXX, or gives -1. */
-static long read_code_unit(const char *text)
-{
-	char digits[5] = {0};
-
-	if (text[0] != '\\' || text[1] != 'u')
-		return -1;
-	for (int i = 0; i < 4; i++) {
-		if (!isxdigit((unsigned char)text[2 + i]))
-			return -1;
-		digits[i] = text[2 + i];
-	}
-	return strtol(digits, NULL, 16);
-}
-
-/* Reads one escape, or two that are a surrogate pair. Gives 0 for what is no character. */
-static long read_code_point(const char **text)
-{
-	long high = read_code_unit(*text);
-
-	if (high < 0)
-		return 0;
-	*text += 6;
-	if (high < 0xd800 || high > 0xdfff)
-		return high;
-
-	long low = read_code_unit(*text);
-
-	if (high > 0xdbff || low < 0xdc00 || low > 0xdfff)
-		return 0;
-	*text += 6;
-	return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
-}
-
-static char *write_utf8(char *to, long point)
-{
-	static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	*to++ = (char)(leads[more] | point >> (6 * more));
-	while (more--)
-		*to++ = (char)(0x80 | (point >> (6 * more) & 0x3f));
-	return to;
-}
-
 static char escaped(char letter)
 {
 	static const char letters[] = "tnrf";
@@ -116,7 +71,7 @@ static char escaped(char letter)
 
 static bool unescape(char *text)
 {
-	const char *from = text;
+	const char *from = text, *end = text + strlen(text);
 
 	while (*from) {
 		if (from[0] != '\\' || !from[1]) {
@@ -125,11 +80,13 @@ static bool unescape(char *text)
 			*text++ = escaped(from[1]);
 			from += 2;
 		} else {
-			long point = read_code_point(&from);
+			const uint8_t *at = (const uint8_t *)from;
+			int32_t character = utf8_take_escape(&at, (const uint8_t *)end);
 
-			if (!point)
+			if (character <= 0)
 				return false;
-			text = write_utf8(text, point);
+			from = (const char *)at;
+			text += utf8_store((uint8_t *)text, character);
 		}
 	}
 	*text = '\0';

@@ -4,8 +4,8 @@
 #define MURMUR_SEED 0x9747b28cU
 #define MURMUR_MULTIPLIER 0x5bd1e995U
 
-/* MurmurHash2, with Kafka's seed and without its sign. */
-uint32_t topic_hash_key(struct slice key)
+/* As Java's client hashes it: MurmurHash2, with Kafka's seed and without its sign. */
+static uint32_t hash_key(struct slice key)
 {
 	uint32_t hash = MURMUR_SEED ^ (uint32_t)key.size;
 	size_t whole = ALIGN_DOWN(key.size, 4);
@@ -27,7 +27,7 @@ int32_t millrace_partition_for_key(const void *key, size_t key_size, int32_t par
 {
 	if (partition_count < 1)
 		return -1;
-	return (int32_t)(topic_hash_key((struct slice){key, key ? key_size : 0}) %
+	return (int32_t)(hash_key((struct slice){key, key ? key_size : 0}) %
 			 (uint32_t)partition_count);
 }
 

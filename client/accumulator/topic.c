@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-
 struct topic *topic_find(const struct hash_table *topics, struct slice name)
 {
 	hash_table_for_each_match(at, topics, hash_bytes(name.data, name.size))
@@ -12,18 +10,9 @@ struct topic *topic_find(const struct hash_table *topics, struct slice name)
 	return NULL;
 }
 
-static bool is_valid(struct slice name)
-{
-	for (size_t i = 0; i < name.size; i++)
-		if (!name.data[i] || !strchr(NAME_CHARACTERS, name.data[i]))
-			return false;
-	return name.size > 0 && name.size <= TOPIC_NAME_MAX && !slice_equal(name, SLICE(".")) &&
-	       !slice_equal(name, SLICE(".."));
-}
-
 struct topic *topic_create(struct hash_table *topics, struct slice name, struct failure *failure)
 {
-	if (!is_valid(name)) {
+	if (!topic_name_is_legal(name)) {
 		name.size = MIN(name.size, 100);
 		failure_set(failure, MILLRACE_INVALID_ARGUMENT,
 			    "'%.*s' cannot be a topic's name: use 1 to %d letters, digits, dots, "

@@ -8,8 +8,8 @@
 #include "base/random.h"
 #include "base/uuid.h"
 #include "client/accumulator/batch.h"
+#include "protocol/topic_name.h"
 
-#define TOPIC_NAME_MAX 249
 #define NO_LEADER (-1)
 
 struct partition {
@@ -90,9 +90,6 @@ void topic_destroy(struct hash_table *topics, struct topic *topic);
 
 /* Partitions beyond the count lose their leaders. False without memory. */
 bool topic_resize(struct topic *topic, int32_t partition_count) MUST_USE;
-
-/* Java's hash of a key: the partition is this modulo their count. */
-uint32_t topic_hash_key(struct slice key);
 
 /* Where records without a key go. For a topic whose partitions are known. */
 struct partition *topic_sticky(struct topic *topic, struct random *random);

@@ -9,7 +9,7 @@
 
 #include "client/thread.h"
 
-#define MOST_ADDRESSES 64
+#define ADDRESSES_MAX 64
 
 struct lookup {
 	atomic_int holders; /* the owner and the thread; the thread lets go when it is done */
@@ -35,12 +35,12 @@ bool lookup_literal(const char *host, uint16_t port, struct endpoint *address)
 static int choose(struct lookup *lookup, const struct addrinfo *found)
 {
 	static const int families[] = {AF_INET, AF_INET6};
-	const struct addrinfo *ordered[MOST_ADDRESSES];
+	const struct addrinfo *ordered[ADDRESSES_MAX];
 	size_t count = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		for (const struct addrinfo *at = found; at; at = at->ai_next)
-			if (at->ai_family == families[i] && count < MOST_ADDRESSES)
+			if (at->ai_family == families[i] && count < ADDRESSES_MAX)
 				ordered[count++] = at;
 	if (count == 0)
 		return EAI_NONAME;

@@ -1,11 +1,11 @@
 /* The ports of a NIC file, with Millrace's own TCP stack on the sender's thread. */
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 
 #include "base/logger.h"
+#include "base/process.h"
 #include "client/network/carrier.h"
 #include "dataplane/port/port.h"
 #include "nic-config/nic_file.h"
@@ -130,15 +130,6 @@ static int load_file(struct nic_file *file, const char *path, struct error *erro
 	return 0;
 }
 
-static void pin(int core)
-{
-	cpu_set_t cores;
-
-	CPU_ZERO(&cores);
-	CPU_SET(core, &cores);
-	sched_setaffinity(0, sizeof(cores), &cores);
-}
-
 static int start(struct port_carrier *self, struct error *error)
 {
 	const struct carrier_config *config = &self->config;
@@ -150,7 +141,7 @@ static int start(struct port_carrier *self, struct error *error)
 	if (result < 0)
 		return result;
 	if (config->owns_thread && nic_file_shard_core(&self->file, 0) >= 0)
-		pin(nic_file_shard_core(&self->file, 0));
+		pin_this_thread(nic_file_shard_core(&self->file, 0));
 	self->memory = ports_memory(self->ports, nic_file_shard_node(&self->file, 0));
 	clock_update(config->clock);
 	result = span_pool_init(&self->spans, &self->memory, CHUNK_SIZE, CHUNK_COUNT, error)

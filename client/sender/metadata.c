@@ -4,8 +4,8 @@
 #include "protocol/errors.h"
 #include "protocol/messages/metadata.h"
 
-#define MOST_BROKERS 10000
-#define MOST_PARTITIONS 1000000 /* of one topic */
+#define BROKERS_MAX 10000
+#define PARTITIONS_MAX 1000000 /* of one topic */
 #define FIRST_VERSION_WITH_SOUND_EPOCHS 9
 /* After this many fruitless replies, the brokers that we reach may be the ones that are cut off. */
 #define STREAK_TO_WIDEN 3
@@ -51,14 +51,14 @@ static bool makes_sense(const struct metadata_response *reply)
 	for (int32_t i = 0; i < reply->topic_count; i++) {
 		const struct metadata_response_topic *topic = &reply->topics[i];
 
-		if (topic->partition_count > MOST_PARTITIONS)
+		if (topic->partition_count > PARTITIONS_MAX)
 			return false;
 		for (int32_t j = 0; j < topic->partition_count; j++)
 			if ((uint32_t)topic->partitions[j].index >=
 			    (uint32_t)topic->partition_count)
 				return false;
 	}
-	return reply->broker_count <= MOST_BROKERS;
+	return reply->broker_count <= BROKERS_MAX;
 }
 
 /* A topic of the same id never loses partitions, so a reply with fewer is only out of date. */

@@ -250,26 +250,6 @@ static void deliver(struct list *waiters, struct body *body)
 	}
 }
 
-/* Returns the socket, and puts the port that it got in the address. */
-static int listen_on(struct endpoint *endpoint, struct error *error)
-{
-	struct sockaddr_storage address;
-	socklen_t size = endpoint_to_socket(endpoint, &address);
-	int fd = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-	    bind(fd, (struct sockaddr *)&address, size) || listen(fd, BACKLOG) ||
-	    getsockname(fd, (struct sockaddr *)&address, &size)) {
-		error_format(error, "cannot listen on %s: %s", endpoint_format(endpoint).text,
-			     strerror(errno));
-		if (fd >= 0)
-			close(fd);
-		return -EIO;
-	}
-	*endpoint = endpoint_from_socket((struct sockaddr *)&address);
-	return fd;
-}
-
 /* Without MHD_USE_ERROR_LOG the library is silent, so that no request writes to the log. */
 static int start_daemon(struct http *http, const struct host_port *bind, struct error *error)
 {
@@ -278,7 +258,7 @@ static int start_daemon(struct http *http, const struct host_port *bind, struct 
 	if (endpoint_resolve(bind->host, bind->port, &address, error))
 		return -EINVAL;
 
-	int fd = listen_on(&address, error);
+	int fd = endpoint_listen(&address, BACKLOG, 0, error);
 
 	if (fd < 0)
 		return fd;

@@ -10,10 +10,10 @@
 #include "base/settings/settings.h"
 #include "base/uuid.h"
 #include "control/metadata/map.h"
+#include "protocol/topic_name.h"
 #include "storage/log_config.h"
 
 #define NO_BROKER (-1)
-#define TOPIC_NAME_MAX 249
 #define ACL_MAPS 12
 #define QUOTA_MAPS 9
 
@@ -200,8 +200,6 @@ bool partition_images_equal(const struct partition_image *a, const struct partit
 bool broker_ids_contain(struct broker_ids ids, int32_t id);
 bool broker_ids_equal(struct broker_ids a, struct broker_ids b);
 
-/* By Kafka's rules, which also make the name safe in a path. */
-bool topic_name_is_legal(struct slice name);
 bool topic_name_is_internal(struct slice name);
 
 /*

@@ -1,7 +1,6 @@
 #include "control/namesrv/connections.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -9,6 +8,7 @@
 
 #include "base/check.h"
 #include "base/clock.h"
+#include "control/namesrv/backlog.h"
 
 #define HELD_BYTES_MAX (64 * MIB)
 #define READ_AHEAD_BYTES 4000	  /* all that one who waits for room holds; a block of 4 KiB */
@@ -17,17 +17,11 @@
 #define STALL_CHECK_NS (250 * NS_PER_MS)
 #define TURN_OUTPUT_BYTES (64 * KIB)
 #define SOCKET_BUFFER_BYTES (64 * KIB) /* or the kernel would let each grow to megabytes */
-#define BACKLOG 4096
+#define LISTEN_QUEUE 4096
 #define EVENT_BURST 256
 #define ACCEPT_BURST 32
 #define ACCEPT_PAUSE_NS (100 * NS_PER_MS)
 #define TIDY_NS NS_PER_S
-
-/* Bytes, of which the first `used` are done with. It has no memory while there are no others. */
-struct backlog {
-	struct byte_vector bytes;
-	size_t used;
-};
 
 struct name_connection {
 	struct name_client client;
@@ -41,34 +35,6 @@ struct name_connection {
 	size_t due_bytes;	  /* how much of it should have come when `stall` fires */
 	struct timer idle, stall;
 };
-
-static struct slice backlog_rest(const struct backlog *backlog)
-{
-	if (!backlog->bytes.size)
-		return (struct slice){0};
-	return (struct slice){backlog->bytes.data + backlog->used,
-			      backlog->bytes.size - backlog->used};
-}
-
-static void backlog_use(struct backlog *backlog, size_t size)
-{
-	backlog->used += size;
-	if (backlog->used < backlog->bytes.size)
-		return;
-	byte_vector_release(&backlog->bytes);
-	backlog->used = 0;
-}
-
-static bool backlog_append(struct backlog *backlog, struct slice more)
-{
-	struct slice rest = backlog_rest(backlog);
-
-	if (backlog->used && rest.data)
-		memmove(backlog->bytes.data, rest.data, rest.size);
-	backlog->bytes.size = rest.size;
-	backlog->used = 0;
-	return byte_vector_append(&backlog->bytes, more);
-}
 
 static void connection_close(struct name_connection *connection)
 {
@@ -490,30 +456,16 @@ static void tidy(struct timer *timer)
 	heap_trim(&set->large.heap);
 }
 
-static int set_option(int fd, int level, int name, int value)
+static int start_listening(struct name_connections *set, struct error *error)
 {
-	return setsockopt(fd, level, name, &value, sizeof(value));
-}
-
-/* Connections inherit the options. */
-static bool start_listening(struct name_connections *set)
-{
-	struct sockaddr_storage address;
-	socklen_t size = endpoint_to_socket(&set->address, &address);
-	int fd = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-	set->listener_fd = fd;
-	if (fd < 0 || set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) ||
-	    set_option(fd, SOL_SOCKET, SO_SNDBUF, SOCKET_BUFFER_BYTES) ||
-	    set_option(fd, SOL_SOCKET, SO_RCVBUF, SOCKET_BUFFER_BYTES) ||
-	    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
-	    bind(fd, (struct sockaddr *)&address, size) || listen(fd, BACKLOG) ||
-	    getsockname(fd, (struct sockaddr *)&address, &size))
-		return false;
-	set->address = endpoint_from_socket((struct sockaddr *)&address);
+	set->listener_fd = endpoint_listen(&set->address, LISTEN_QUEUE, SOCKET_BUFFER_BYTES, error);
+	if (set->listener_fd < 0)
+		return set->listener_fd;
 	set->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	return set->epoll_fd >= 0 && epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, fd,
-					       &(struct epoll_event){.events = EPOLLIN}) == 0;
+	if (set->epoll_fd < 0 || epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, set->listener_fd,
+					   &(struct epoll_event){.events = EPOLLIN}))
+		return error_set(error, -EIO, "cannot wait for connections: %s", strerror(errno));
+	return 0;
 }
 
 int name_connections_open(struct name_connections *set, struct name_service *service, size_t limit,
@@ -536,10 +488,7 @@ int name_connections_open(struct name_connections *set, struct name_service *ser
 	timers_init(&set->timers, service->routes.now_ns);
 	if (endpoint_resolve(bind->host, bind->port, &set->address, error))
 		return -EINVAL;
-	if (!start_listening(set))
-		return error_set(error, -EIO, "cannot listen on %s: %s",
-				 endpoint_format(&set->address).text, strerror(errno));
-	return 0;
+	return start_listening(set, error);
 }
 
 void name_connections_close(struct name_connections *set)

@@ -33,7 +33,7 @@ static bool must_wait_for_earlier(const struct connection *connection, const str
 {
 	if (connection->request_count == 0)
 		return false;
-	if (connection->output_blocked || connection->request_count == MOST_REQUESTS_IN_FLIGHT)
+	if (connection->output_blocked || connection->request_count == REQUESTS_IN_FLIGHT_MAX)
 		return true;
 	for (int kind = 0; kind < API_KIND_COUNT; kind++)
 		if (connection->unfinished[kind] && api_kind_follows(api->kind, kind))

@@ -8,7 +8,7 @@
 
 #include "dataplane/api/connection.h"
 
-#define MOST_REQUESTS_IN_FLIGHT 128
+#define REQUESTS_IN_FLIGHT_MAX 128
 
 /* Returns how many bytes it took. */
 size_t intake_take(struct connection *connection, struct slice bytes);

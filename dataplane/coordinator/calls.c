@@ -2,7 +2,7 @@
 #include "dataplane/coordinator/coordinator.h"
 
 /* New calls are refused while this much waits to be appended. */
-#define MOST_QUEUED_BYTES (4 * MIB)
+#define QUEUED_BYTES_MAX (4 * MIB)
 
 static struct coordinator_visit *visit_of(struct link *link)
 {
@@ -126,7 +126,7 @@ static int16_t refusal(const struct coordinator_visit *visit, struct coordinator
 		return KAFKA_COORDINATOR_NOT_AVAILABLE;
 	if (!coordinator->started)
 		return KAFKA_COORDINATOR_LOAD_IN_PROGRESS;
-	if (coordinator->queued_bytes <= MOST_QUEUED_BYTES && !visit->recalled)
+	if (coordinator->queued_bytes <= QUEUED_BYTES_MAX && !visit->recalled)
 		return KAFKA_NONE;
 	coordinator->coordinators->counters.shed_calls++;
 	return KAFKA_COORDINATOR_NOT_AVAILABLE;

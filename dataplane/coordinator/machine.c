@@ -1,8 +1,7 @@
 #include "dataplane/coordinator/machine.h"
 
+#include "base/utf8.h"
 #include "control/access/denials.h"
-
-#define REPLACEMENT_CHARACTER 0xfffd
 
 void machine_memory_init(struct machine_memory *memory, size_t limit)
 {
@@ -68,29 +67,13 @@ struct slice machine_encode(struct arena *scratch, int16_t number, const struct 
 	return writer_bytes(&writer);
 }
 
-/* Takes one character off UTF-8 text that is not empty. */
-static uint32_t take_character(struct slice *text)
-{
-	uint8_t lead = text->data[0];
-	size_t length = lead < 0xc2 || lead > 0xf4 ? 1 : 2 + (lead >= 0xe0) + (lead >= 0xf0);
-	uint32_t character = lead & (0x7f >> length);
-	size_t taken = 1;
-
-	while (taken < length && taken < text->size && (text->data[taken] & 0xc0) == 0x80)
-		character = character << 6 | (text->data[taken++] & 0x3f);
-	*text = (struct slice){text->data + taken, text->size - taken};
-	if (lead < 0x80)
-		return lead;
-	return length > 1 && taken == length ? character : REPLACEMENT_CHARACTER;
-}
-
 /* Java's String.hashCode, which runs over UTF-16 code units. */
 int32_t machine_partition_of(struct slice key, int32_t partition_count)
 {
 	uint32_t hash = 0;
 
 	while (key.size > 0) {
-		uint32_t character = take_character(&key);
+		uint32_t character = utf8_take(&key);
 
 		if (character > 0xffff) {
 			hash = hash * 31 + 0xd800 + ((character - 0x10000) >> 10);

@@ -183,23 +183,6 @@ struct slice group_complaint(struct arena *scratch, struct slice id, const char 
 	return slice_of(text);
 }
 
-static int compare_slices(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
-size_t slices_sort_unique(struct slice *slices, size_t count)
-{
-	size_t kept = 0;
-
-	if (count > 1)
-		qsort(slices, count, sizeof(*slices), compare_slices);
-	for (size_t i = 0; i < count; i++)
-		if (kept == 0 || !slice_equal(slices[kept - 1], slices[i]))
-			slices[kept++] = slices[i];
-	return kept;
-}
-
 struct topic_names group_subscriptions(struct group *group, struct arena *scratch)
 {
 	struct topic_names topics = group->is_consumer ? consumer_subscriptions(group, scratch)

@@ -159,9 +159,6 @@ bool topic_names_contain(const struct topic_names *topics, struct slice name);
 /* "Group ID PREDICATE", for a response's error message. */
 struct slice group_complaint(struct arena *scratch, struct slice id, const char *predicate);
 
-/* Sorts, drops repeats, and returns how many are left. */
-size_t slices_sort_unique(struct slice *slices, size_t count);
-
 /* Unlike slice_equal, tells null from empty. */
 static inline bool slice_same(struct slice a, struct slice b)
 {

@@ -2,7 +2,7 @@
 
 /* Room for a few batches of Kafka's default largest size, and for a codec's context. */
 #define SMALLEST_HEAP (16 * MIB)
-#define MOST_SOCKET_BUFFERS 1024
+#define SOCKET_BUFFERS_MAX 1024
 
 static uint32_t power_of_two_within(size_t count)
 {
@@ -11,7 +11,7 @@ static uint32_t power_of_two_within(size_t count)
 
 struct budget budget_divide(size_t memory_bytes)
 {
-	size_t socket_buffers = MIN(memory_bytes / 32 / SOCKET_BUFFER_SIZE, MOST_SOCKET_BUFFERS);
+	size_t socket_buffers = MIN(memory_bytes / 32 / SOCKET_BUFFER_SIZE, SOCKET_BUFFERS_MAX);
 	size_t heap_bytes = MAX(memory_bytes / 4, SMALLEST_HEAP);
 
 	return (struct budget){
@@ -23,6 +23,7 @@ struct budget budget_divide(size_t memory_bytes)
 		.request_bytes = heap_bytes,
 		.extract_bytes = heap_bytes,
 		.session_bytes = heap_bytes,
+		.replication_bytes = heap_bytes,
 		.coordinator_bytes = heap_bytes,
 		.tls_bytes = 2 * memory_bytes,
 		.reply_bytes = memory_bytes / 4,

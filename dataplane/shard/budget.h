@@ -21,6 +21,7 @@ struct budget {
 	size_t request_bytes;	  /* decoded requests and encoded replies */
 	size_t extract_bytes;	  /* fetched records that were copied rather than lent */
 	size_t session_bytes;	  /* what fetches know of their partitions */
+	size_t replication_bytes; /* what leaders and followers send each other */
 	size_t coordinator_bytes; /* for each kind of coordinator; and again, their replies */
 
 	/* What encrypted connections may reserve. An idle one uses a fraction of its share. */

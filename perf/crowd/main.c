@@ -2,12 +2,12 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/check.h"
 #include "base/clock.h"
 #include "base/logger.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "perf/crowd/crowd.h"
 
@@ -149,7 +149,6 @@ static void live(struct crowd *crowd, size_t brokers, size_t partitions, bool re
 int main(int argc, char **argv)
 {
 	int64_t brokers, partitions;
-	struct rlimit files;
 	struct error error;
 	bool restarts = argc == 6 && strcmp(argv[5], "--restart") == 0;
 
@@ -161,8 +160,7 @@ int main(int argc, char **argv)
 		fputs(help, asked ? stdout : stderr);
 		return asked ? EXIT_SUCCESS : 2;
 	}
-	getrlimit(RLIMIT_NOFILE, &files);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	raise_open_file_limit();
 	logger_set_level(LOGGER_ERROR);
 
 	struct crowd crowd = {argv[1], argv[2],

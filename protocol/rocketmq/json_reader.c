@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#define REPLACEMENT_CHARACTER 0xfffd
+#include "base/utf8.h"
 
 struct fastjson_reader fastjson_reader_of(struct slice text, struct arena *arena)
 {
@@ -69,21 +69,6 @@ static struct slice scan_string(struct fastjson_reader *reader, bool *escaped)
 	return (struct slice){0};
 }
 
-/* The UTF-16 unit that "\uXXXX" stands for, or -1 if that is not what comes. */
-static int32_t unit_at(const uint8_t *at, const uint8_t *end)
-{
-	int32_t unit = 0;
-
-	if (end - at < 6 || at[0] != '\\' || at[1] != 'u')
-		return -1;
-	for (int i = 2; i < 6; i++) {
-		if (!isxdigit(at[i]))
-			return -1;
-		unit = unit << 4 | (isdigit(at[i]) ? at[i] - '0' : (at[i] | 0x20) - 'a' + 10);
-	}
-	return unit;
-}
-
 /* Moves past the escape, and past both of a surrogate pair. Negative if it is not an escape. */
 static int32_t take_escape(const uint8_t **at, const uint8_t *end)
 {
@@ -95,31 +80,9 @@ static int32_t take_escape(const uint8_t **at, const uint8_t *end)
 		return meanings[letter - letters];
 	}
 
-	int32_t high = unit_at(*at, end);
+	int32_t character = utf8_take_escape(at, end);
 
-	if (high < 0)
-		return high;
-	*at += 6;
-	if (high < 0xd800 || high > 0xdfff)
-		return high;
-
-	int32_t low = unit_at(*at, end);
-
-	if (high > 0xdbff || low < 0xdc00 || low > 0xdfff)
-		return REPLACEMENT_CHARACTER;
-	*at += 6;
-	return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
-}
-
-static size_t store_utf8(uint8_t *to, int32_t point)
-{
-	static const uint8_t first_bits[] = {0, 0xc0, 0xe0, 0xf0};
-	size_t more = (size_t)(point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	for (size_t i = more; i > 0; i--, point >>= 6)
-		to[i] = 0x80 | (point & 0x3f);
-	to[0] = first_bits[more] | point;
-	return more + 1;
+	return character == ESCAPE_UNPAIRED ? REPLACEMENT_CHARACTER : character;
 }
 
 /* No escape is shorter than what it stands for. */
@@ -139,7 +102,7 @@ static struct slice unescape(struct fastjson_reader *reader, struct slice writte
 
 		if (point < 0)
 			break;
-		size += store_utf8(text + size, point);
+		size += utf8_store(text + size, point);
 	}
 	if (at == end)
 		return (struct slice){text, size};

@@ -27,22 +27,10 @@ const char *segment_name_parse(const char *name, int64_t *base_offset)
 	return name + OFFSET_DIGITS;
 }
 
-static bool topic_is_legal(struct slice topic)
-{
-	for (size_t i = 0; i < topic.size; i++) {
-		uint8_t c = topic.data[i];
-		bool letter = (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
-
-		if (!letter && !(c >= '0' && c <= '9') && c != '.' && c != '_' && c != '-')
-			return false;
-	}
-	return topic.size > 0 && topic.size <= TOPIC_NAME_LIMIT;
-}
-
 bool partition_name_format(struct slice topic, int32_t partition, struct partition_name *name)
 {
 	name->text[0] = '\0';
-	if (!topic_is_legal(topic) || partition < 0)
+	if (!topic_name_is_legal(topic) || partition < 0)
 		return false;
 	snprintf(name->text, sizeof(name->text), "%.*s-%" PRId32, SLICE_ARGS(topic), partition);
 	return true;

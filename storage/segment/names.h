@@ -1,6 +1,7 @@
 /* What the files in a partition's folder are called. A segment's are named by its base offset. */
 #pragma once
 
+#include "protocol/topic_name.h"
 #include "storage/disk/io.h"
 
 #define SEGMENT_SUFFIX ".log"
@@ -13,11 +14,9 @@ struct path segment_path(const char *folder, int64_t base_offset, const char *su
 /* The rest of a name that starts with an offset, or NULL. */
 const char *segment_name_parse(const char *name, int64_t *base_offset);
 
-#define TOPIC_NAME_LIMIT 249
-
 /* "TOPIC-PARTITION". */
 struct partition_name {
-	char text[TOPIC_NAME_LIMIT + sizeof("-2147483647")];
+	char text[TOPIC_NAME_MAX + sizeof("-2147483647")];
 };
 
 /* False unless the topic's name is one that Kafka allows, and so is safe in a path. */

@@ -8,7 +8,7 @@
 #define HOLDERS_PER_TURN 64
 #define SAVES_AT_ONCE 8
 #define LOGS_PER_UNSAVED_LIMIT 256
-#define MOST_UNSAVED_LIMITS 4
+#define UNSAVED_LIMITS_MAX 4
 
 /* Leaves the rest for the appends that come while writes are out, and for the tails to be read. */
 static bool is_crowded(const struct page_pool *pool)
@@ -82,7 +82,7 @@ unsigned store_relieve_pages(struct store *store)
 static uint64_t unsaved_limit(const struct store *store)
 {
 	return store->tuning.unsaved_bytes *
-	       MIN(1 + store->unsaved_logs / LOGS_PER_UNSAVED_LIMIT, MOST_UNSAVED_LIMITS);
+	       MIN(1 + store->unsaved_logs / LOGS_PER_UNSAVED_LIMIT, UNSAVED_LIMITS_MAX);
 }
 
 unsigned store_save_ledgers(struct store *store)

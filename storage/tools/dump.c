@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
 #include "storage/files/files.h"
 
 struct dump {
@@ -11,27 +12,6 @@ struct dump {
 	const struct dump_options *options;
 	int damaged;
 };
-
-/* The length of the printable UTF-8 character that starts the bytes, or 0. */
-static size_t printable_length(const uint8_t *bytes, size_t size)
-{
-	static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
-	size_t length = __builtin_clz(~((uint32_t)*bytes << 24));
-
-	if (length == 0)
-		return *bytes >= ' ' && *bytes != 0x7f;
-	if (length == 1 || length > MIN(size, 4))
-		return 0;
-
-	uint32_t code = *bytes & (0x7f >> length);
-	for (size_t i = 1; i < length; i++) {
-		if (bytes[i] >> 6 != 2)
-			return 0;
-		code = code << 6 | (bytes[i] & 0x3f);
-	}
-	bool is_surrogate = code >> 11 == 0x1b;
-	return code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
 
 static void print_bytes(FILE *to, const char *label, struct slice bytes)
 {
@@ -42,7 +22,7 @@ static void print_bytes(FILE *to, const char *label, struct slice bytes)
 	}
 	fputc('"', to);
 	for (size_t at = 0, length; at < bytes.size; at += MAX(length, 1)) {
-		length = printable_length(bytes.data + at, bytes.size - at);
+		length = utf8_printable_size(bytes.data + at, bytes.size - at);
 		if (bytes.data[at] == '"' || bytes.data[at] == '\\')
 			fputc('\\', to);
 		if (length)

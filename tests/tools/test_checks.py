@@ -77,6 +77,14 @@ def test_folders_depend_one_way(tmp_path, name, header, allowed):
     assert (layering_problems(tmp_path, [name]) == []) == allowed
 
 
+def test_only_the_ports_include_dpdk(tmp_path):
+    for name in ("dataplane/port/a.c", "dataplane/net/a.c"):
+        write_including(tmp_path, name)
+        (tmp_path / name).write_text("#include <rte_mbuf.h>\n")
+    assert layering_problems(tmp_path, ["dataplane/port/a.c"]) == []
+    assert "includes DPDK" in layering_problems(tmp_path, ["dataplane/net/a.c"])[0]
+
+
 def test_a_file_s_inputs_include_indirect_headers(tmp_path):
     write_including(tmp_path, "a/main.c", "a/first.h", "missing.h")
     write_including(tmp_path, "a/first.h", "second.h")

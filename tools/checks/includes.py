@@ -29,6 +29,8 @@ LAYERS = (
 )
 
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
+DPDK_INCLUDE = re.compile(r"^\s*#\s*include\s+<rte_", re.MULTILINE)
+DPDK_FOLDER = "dataplane/port/"
 
 
 @functools.cache
@@ -59,6 +61,9 @@ def layering_problems(root: Path, names: Iterable[str]) -> list[str]:
         if user is None:
             problems.append(f"{name} is in no folder that tools/checks/includes.py lists")
             continue
+        is_port = name.removeprefix("tests/unit/").startswith(DPDK_FOLDER)
+        if not is_port and DPDK_INCLUDE.search((root / name).read_text(errors="replace")):
+            problems.append(f"{name} includes DPDK, which only {DPDK_FOLDER} may")
         for header in included_names(root / name):
             used = _layer(header)
             if ".." in Path(header).parts:

@@ -46,8 +46,8 @@ bool image_has_acl(const struct image *image, const struct acl_record *acl)
 			  rule_name(acl, space)) != NULL;
 }
 
-void image_each_acl(const struct image *image,
-		    void (*visit)(void *context, const struct acl_record *acl), void *context)
+static void each_acl(const struct image *image,
+		     void (*visit)(void *context, const struct acl_record *acl), void *context)
 {
 	for (size_t i = 0; i < ACL_MAPS; i++)
 		image_for_each(struct nest, resource, &image->acls[i])
@@ -109,5 +109,5 @@ static void write_acl(void *writer, const struct acl_record *acl)
 
 void write_acls(struct entry_writer *writer, const struct image *image)
 {
-	image_each_acl(image, write_acl, writer);
+	each_acl(image, write_acl, writer);
 }

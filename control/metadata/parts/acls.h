@@ -48,6 +48,3 @@ const struct map *image_acls_on(const struct image *image, enum acl_resource_typ
 
 /* The ACL is valid. */
 bool image_has_acl(const struct image *image, const struct acl_record *acl);
-
-void image_each_acl(const struct image *image,
-		    void (*visit)(void *context, const struct acl_record *acl), void *context);

@@ -10,7 +10,7 @@
 #define SMALLEST_REPLY_BYTES (64 * KIB)
 #define BACKOFF_NS (10 * NS_PER_MS)
 /* Reads for the last of a reply's room that bring nothing. Each may have cost a block from disk. */
-#define MOST_EMPTY_READS 4
+#define EMPTY_READS_MAX 4
 
 struct fetch_read {
 	struct partition_read read;
@@ -68,7 +68,7 @@ static bool start_read(struct fetch *fetch, struct fetch_entry *entry)
 
 	if (fetch->reads_out > 0 && room < (size_t)position->max_bytes)
 		return false;
-	if (!first && (room < BATCH_HEADER_SIZE || fetch->empty_reads >= MOST_EMPTY_READS))
+	if (!first && (room < BATCH_HEADER_SIZE || fetch->empty_reads >= EMPTY_READS_MAX))
 		return true;
 
 	struct fetch_read *read = request_allocate(fetch->request, struct fetch_read, 1);

@@ -5,7 +5,7 @@
 #include "dataplane/api/access/access.h"
 
 /* The rest are reported unknown, and are created when the client asks again. */
-#define MOST_TOPICS 256
+#define TOPICS_MAX 256
 #define TIMEOUT_MS 5000
 #define USE_DEFAULT (-1)
 #define VERSION 4 /* the first with defaults, and the last whose reply lists no configs */
@@ -56,10 +56,10 @@ static bool submit(struct auto_creation *creation, struct request *request,
 void auto_creation_start(struct auto_creation *creation, struct request *request,
 			 const struct topic_reference *topics, size_t count)
 {
-	struct create_topics_request_topic missing[MOST_TOPICS];
+	struct create_topics_request_topic missing[TOPICS_MAX];
 	struct create_topics_request wanted = {.topics = missing, .timeout_ms = TIMEOUT_MS};
 
-	for (size_t i = 0; i < count && wanted.topic_count < MOST_TOPICS; i++)
+	for (size_t i = 0; i < count && wanted.topic_count < TOPICS_MAX; i++)
 		if (!image_topic_by_name(request_image(request), topics[i].name) &&
 		    topic_name_is_legal(topics[i].name) &&
 		    !topic_name_is_internal(topics[i].name) && may_create(request, topics[i].name))

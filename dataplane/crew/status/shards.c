@@ -2,8 +2,8 @@
 #include "base/check.h"
 #include "dataplane/crew/status/survey.h"
 
-#define MOST_GROUPS (16 + NIC_MAX_PORTS * PORT_COUNTER_GROUPS)
-#define MOST_POOLS 24
+#define GROUPS_MAX (16 + NIC_MAX_PORTS * PORT_COUNTER_GROUPS)
+#define POOLS_MAX 24
 
 struct pool_use {
 	const char *name;
@@ -13,13 +13,13 @@ struct pool_use {
 struct shard_report {
 	size_t connections, partitions, heap_bytes;
 	size_t pool_count, group_count;
-	struct pool_use pools[MOST_POOLS];
-	struct counter_copy groups[MOST_GROUPS];
+	struct pool_use pools[POOLS_MAX];
+	struct counter_copy groups[GROUPS_MAX];
 };
 
 static void add_pool(struct shard_report *report, const char *name, size_t used, size_t limit)
 {
-	ASSERT(report->pool_count < MOST_POOLS);
+	ASSERT(report->pool_count < POOLS_MAX);
 	report->pools[report->pool_count++] = (struct pool_use){name, used, limit};
 }
 
@@ -70,7 +70,7 @@ static void take_pools(struct shard_report *report, const struct worker *worker)
 static void add_group(struct shard_report *report, const struct counter_table *table,
 		      const void *values)
 {
-	ASSERT(report->group_count < MOST_GROUPS);
+	ASSERT(report->group_count < GROUPS_MAX);
 	counters_copy(&report->groups[report->group_count++], table, values);
 }
 

@@ -19,7 +19,7 @@ static const struct section *const sections[] = {&serving_section, &shards_secti
 
 void counters_copy(struct counter_copy *copy, const struct counter_table *table, const void *values)
 {
-	ASSERT(table->count <= MOST_COUNTERS);
+	ASSERT(table->count <= COUNTERS_MAX);
 	copy->table = table;
 	memcpy(copy->values, values, table->count * sizeof(uint64_t));
 }

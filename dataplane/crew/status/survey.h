@@ -20,11 +20,11 @@ struct section {
 extern const struct section shards_section, ports_section, requests_section, storage_section,
 	groups_section, serving_section;
 
-#define MOST_COUNTERS 128
+#define COUNTERS_MAX 128
 
 struct counter_copy {
 	const struct counter_table *table;
-	uint64_t values[MOST_COUNTERS];
+	uint64_t values[COUNTERS_MAX];
 };
 
 void counters_copy(struct counter_copy *copy, const struct counter_table *table,

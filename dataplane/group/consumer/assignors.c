@@ -3,8 +3,8 @@
 #include <strings.h>
 
 /* Where subscriptions differ, balancing stops at whichever of these comes first. */
-#define MOST_PASSES 32
-#define MOST_STEPS 20000000
+#define PASSES_MAX 32
+#define STEPS_MAX 20000000
 
 /* Gives each topic's subscribers, for the topics in order. */
 struct audience {
@@ -145,7 +145,7 @@ static void assign_by_balancing(struct plan *plan, int32_t *loads, int32_t total
 {
 	struct audience audience = audience_of(plan, scratch);
 	int64_t pass_steps = (int64_t)plan->member_count * plan->topic_count + total;
-	int64_t passes = MIN(MOST_PASSES, 1 + MOST_STEPS / pass_steps);
+	int64_t passes = MIN(PASSES_MAX, 1 + STEPS_MAX / pass_steps);
 
 	balance(plan, &audience, loads, false);
 	while (passes > 0 && balance(plan, &audience, loads, true))
@@ -174,7 +174,9 @@ static void assign_uniformly(struct plan *plan, struct arena *scratch)
 }
 
 const struct assignor uniform_assignor = {"uniform", assign_uniformly};
-const struct assignor range_assignor = {"range", assign_ranges};
+
+/* Gives each subscriber a run of each topic, so topics of one size are partitioned alike. */
+static const struct assignor range_assignor = {"range", assign_ranges};
 
 const struct assignor *assignor_find(const struct settings *settings, struct slice name)
 {

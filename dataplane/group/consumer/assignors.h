@@ -32,8 +32,5 @@ struct assignor {
 /* Evens out the members' counts, and moves as few partitions as it can. */
 extern const struct assignor uniform_assignor;
 
-/* Gives each subscriber a run of each topic, so topics of one size are partitioned alike. */
-extern const struct assignor range_assignor;
-
 /* NULL unless it is in group.consumer.assignors. A null name gives the first of those. */
 const struct assignor *assignor_find(const struct settings *settings, struct slice name);

@@ -3,7 +3,7 @@
 #include "dataplane/partition/replication/peer.h"
 
 /* Fewer than a connection takes at once, so that each one's time starts when it is sent. */
-#define MOST_IN_FLIGHT 96
+#define IN_FLIGHT_MAX 96
 
 static struct dispatch *pop(struct list *dispatches)
 {
@@ -48,7 +48,7 @@ void dispatches_send(struct peer *peer)
 {
 	if (!peer->proved && !peer_reach(peer))
 		dispatches_fail(peer);
-	while (peer->proved && peer->call_count < MOST_IN_FLIGHT && !list_empty(&peer->unsent))
+	while (peer->proved && peer->call_count < IN_FLIGHT_MAX && !list_empty(&peer->unsent))
 		send_one(peer, pop(&peer->unsent));
 }
 

@@ -425,7 +425,7 @@ void replication_abandon_dispatches(struct partition_table *table)
 void replication_init(struct partition_table *table)
 {
 	list_init(&table->replication.peers);
-	heap_init(&table->replication.heap, table->shard->budget.extract_bytes);
+	heap_init(&table->replication.heap, table->shard->budget.replication_bytes);
 }
 
 void replication_close(struct partition_table *table)

@@ -1,7 +1,7 @@
 #include "dataplane/partition/replication/sender.h"
 
-#define MOST_CALLS 4
-#define MOST_STEPS 512
+#define CALLS_MAX 4
+#define STEPS_MAX 512
 #define REQUEST_BYTES (2 * MIB)
 #define STEP_BYTES MIB
 
@@ -225,9 +225,9 @@ static size_t count_up_to(const struct list *queue, size_t most)
 static bool send_request(struct peer *peer)
 {
 	struct replication *replication = &peer->table->replication;
-	struct replicate_request_step steps[MOST_STEPS];
-	size_t ready = count_up_to(&peer->ready, MOST_STEPS);
-	size_t catching_up = count_up_to(&peer->catching_up, MOST_STEPS - ready);
+	struct replicate_request_step steps[STEPS_MAX];
+	size_t ready = count_up_to(&peer->ready, STEPS_MAX);
+	size_t catching_up = count_up_to(&peer->catching_up, STEPS_MAX - ready);
 	struct replicate_call *call = heap_allocate(
 		&replication->heap, sizeof(*call) + (ready + catching_up) * sizeof(*call->steps));
 
@@ -252,7 +252,7 @@ static bool send_request(struct peer *peer)
 
 void sender_run(struct peer *peer)
 {
-	while (peer->proved && !peer->unwritten && peer->call_count < MOST_CALLS &&
+	while (peer->proved && !peer->unwritten && peer->call_count < CALLS_MAX &&
 	       !(list_empty(&peer->ready) && list_empty(&peer->catching_up))) {
 		bool has_memory =
 			can_serve(peer, &peer->ready) || can_serve(peer, &peer->catching_up);

@@ -5,12 +5,12 @@
 
 /* A stream may always queue the first. Up to the second, it depends on the socket's free room. */
 #define ALLOWANCE_LEAST (8 * KIB)
-#define ALLOWANCE_MOST MIB
+#define ALLOWANCE_MAX MIB
 
 /* A shorter loan is copied: that is cheaper, and the bytes after a loan start a new chunk. */
 #define LOAN_LEAST (2 * KIB)
 
-#define VECTORS_MOST 256
+#define VECTORS_MAX 256
 #define POOL_RECHECK_NS (10 * NS_PER_MS)
 
 struct vectored_send {
@@ -39,7 +39,7 @@ static void measure_room(struct socket_stream *socket)
 	socket->room_measured = true;
 	/* The kernel charges its own overhead to the same room. */
 	size_t room = descriptor_send_room(socket->descriptor) / 4 * 3;
-	socket->allowance = MIN(room, ALLOWANCE_MOST);
+	socket->allowance = MIN(room, ALLOWANCE_MAX);
 }
 
 /* How much of a write the stream may take. If not all, `writable` will follow. */
@@ -159,7 +159,7 @@ static struct vectored_send *gather(struct heap *heap, const struct span *span)
 {
 	size_t count = 0;
 
-	for (const struct span *at = span; at && count < VECTORS_MOST; at = at->next)
+	for (const struct span *at = span; at && count < VECTORS_MAX; at = at->next)
 		count++;
 
 	struct vectored_send *send =

@@ -1,5 +1,6 @@
 """What `meson install` gives a user of the library."""
 
+import ctypes
 import re
 
 import pytest
@@ -41,6 +42,13 @@ def test_only_the_second_library_needs_dpdk(libraries):
     plain, dpdk = (run(["readelf", "--dynamic", libraries / f"lib{name}.so"]) for name in FLAVOURS)
     assert "soname: [libmillrace.so.1]" in plain
     assert ("librte_" in plain, "liburing" in plain, "librte_eal" in dpdk) == (False, False, True)
+
+
+def test_the_library_and_pkg_config_give_the_same_version(libraries):
+    library = ctypes.CDLL(str(libraries / "libmillrace.so"))
+    library.millrace_version.restype = ctypes.c_char_p
+    described = (libraries / "pkgconfig" / "millrace.pc").read_text()
+    assert f"\nVersion: {library.millrace_version().decode()}\n" in described
 
 
 def test_the_header_is_plain_c(libraries):

@@ -236,6 +236,7 @@ static void test_what_is_wrong_or_unsafe_is_refused_by_line(void **state UNUSED)
 		{"broker.rack=\\u0000", ":1: \\u must"},
 		{"log.dirs=", "at least one data folder"},
 		{"log.dirs=/a,/a", "listed twice"},
+		{"log.dirs=/a,/a/", "listed twice"},
 		{"node.id=1\nbroker.id=2", ":2: broker.id: 2 differs"},
 		{"listeners=", "none is for clients"},
 		{"listeners=localhost:9092", "not NAME://HOST:PORT"},

@@ -4,7 +4,7 @@
 #include "client/producer.h"
 #include "tests/unit/client/support/rig.h"
 
-#define MOST_DESCRIPTORS 1024
+#define DESCRIPTORS_MAX 1024
 
 /* A slow machine only makes the wait longer. */
 static void check_backoff_of_250_ms(const char *pair, struct fault fault)
@@ -47,7 +47,7 @@ static void test_a_backoff_doubles_up_to_its_limit_give_or_take_a_fifth(void **s
 
 static int socket_to(uint16_t port)
 {
-	for (int descriptor = 0; descriptor < MOST_DESCRIPTORS; descriptor++) {
+	for (int descriptor = 0; descriptor < DESCRIPTORS_MAX; descriptor++) {
 		struct sockaddr_in peer = {0};
 		socklen_t size = sizeof(peer);
 

@@ -8,7 +8,7 @@
 #include "tests/unit/control/fixture.h"
 
 #define AUTHORIZER "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer"
-#define MOST_ACLS 24
+#define ACLS_MAX 24
 #define PICK(random, items) ((items)[random_below(random, ARRAY_SIZE(items))])
 
 #define LONG_NAME "abababababababababababababababababababababababababababababababababab"
@@ -34,7 +34,7 @@ static const struct {
 };
 
 static struct {
-	struct acl_record acls[MOST_ACLS];
+	struct acl_record acls[ACLS_MAX];
 	size_t count;
 	bool open;
 } model;
@@ -127,7 +127,7 @@ static void change_an_acl(struct random *random)
 	struct proposal proposal = proposal_begin(fixture.image);
 	struct acl_record acl = random_acl(random);
 
-	if (random_below(random, MOST_ACLS) < model.count) {
+	if (random_below(random, ACLS_MAX) < model.count) {
 		size_t gone = random_below(random, model.count);
 
 		acl = model.acls[gone];

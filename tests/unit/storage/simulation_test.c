@@ -10,7 +10,7 @@
 #include "tests/unit/storage/actor.h"
 #include "tests/unit/unit.h"
 
-#define MOST_ACTORS 6
+#define ACTORS_MAX 6
 #define LIVES 5
 #define QUIET_TURNS 400000
 
@@ -24,7 +24,7 @@ struct world {
 	struct plan plan;
 	struct random random;
 	struct rig *rig;
-	struct actor actors[MOST_ACTORS];
+	struct actor actors[ACTORS_MAX];
 	unsigned count;
 	const char *failure;
 };
@@ -202,7 +202,7 @@ static void create_world(struct world *world, struct plan plan)
 	rig->tuning.cache_block_count = pick(world, 2) ? 2 : 16;
 	rig->tuning.unsaved_bytes = pick(world, 2) ? 32 * KIB : GIB;
 	rig->tuning.cleaner_keys = pick(world, 2) ? 4 : 1000;
-	world->count = 1 + pick(world, MOST_ACTORS);
+	world->count = 1 + pick(world, ACTORS_MAX);
 	for (unsigned i = 0; i < world->count; i++)
 		actor_init(&world->actors[i], rig, (int32_t)i, &world->random);
 }

@@ -2,7 +2,7 @@
 
 #include "base/check.h"
 
-#define MOST_ABORTED 1024
+#define ABORTED_MAX 1024
 
 static bool has_key_after(struct slice batch, const struct record *earlier, int64_t end_offset)
 {
@@ -95,14 +95,14 @@ struct aborted_list {
 	struct log_aborted aborted;
 	int result;
 	size_t count;
-	int64_t producer_ids[MOST_ABORTED], first_offsets[MOST_ABORTED];
+	int64_t producer_ids[ABORTED_MAX], first_offsets[ABORTED_MAX];
 };
 
 static void take_aborted(struct log_aborted *aborted, int64_t producer_id, int64_t first_offset)
 {
 	struct aborted_list *list = CONTAINER_OF(aborted, struct aborted_list, aborted);
 
-	ASSERT(list->count < MOST_ABORTED);
+	ASSERT(list->count < ABORTED_MAX);
 	list->producer_ids[list->count] = producer_id;
 	list->first_offsets[list->count++] = first_offset;
 }

@@ -1,8 +1,6 @@
 /* DescribeTopicPartitions: topics in the order of their names, a page at a time. */
 #include "protocol/messages/describe_topic_partitions.h"
 
-#include <stdlib.h>
-
 #include "dataplane/api/access/access.h"
 #include "dataplane/api/handlers/handlers.h"
 #include "dataplane/api/topics.h"
@@ -18,22 +16,6 @@ struct page {
 	struct describe_topic_partitions_response response;
 	struct describe_topic_partitions_response_cursor next;
 };
-
-static int compare_names(const void *a, const void *b)
-{
-	return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
-static void sort_names(struct page *page)
-{
-	size_t count = page->name_count;
-
-	qsort(page->names, count, sizeof(*page->names), compare_names);
-	page->name_count = 0;
-	for (size_t i = 0; i < count; i++)
-		if (i == 0 || !slice_equal(page->names[i], page->names[i - 1]))
-			page->names[page->name_count++] = page->names[i];
-}
 
 /* Keeps only the first names, as many as a page can reach, so that no page sorts them all. */
 static bool collect_all(struct page *page)
@@ -52,7 +34,7 @@ static bool collect_all(struct page *page)
 		page->names[page->name_count++] = topic->name;
 		if (page->name_count < 2 * needed)
 			continue;
-		sort_names(page);
+		page->name_count = slices_sort_unique(page->names, page->name_count);
 		page->name_count = needed;
 		limit = page->names[needed - 1];
 	}
@@ -157,7 +139,7 @@ static bool fill(struct page *page, const struct describe_topic_partitions_reque
 
 	if (!fits || !make_room(page, page->name_count))
 		return false;
-	sort_names(page);
+	page->name_count = slices_sort_unique(page->names, page->name_count);
 	for (size_t i = 0; fits && i < page->name_count && !page->response.cursor; i++) {
 		if (page->room)
 			fits = add_named(page, page->names[i]);

@@ -6,7 +6,7 @@
 
 #define PRODUCER 7
 #define WAITS INT16_MAX
-#define MOST_WRITES 8
+#define WRITES_MAX 8
 
 struct write {
 	struct append append;
@@ -21,9 +21,9 @@ static struct {
 	struct log_producer producer; /* the log knows it once it has an epoch */
 	struct admission *asked;
 	unsigned inquiries;
-	struct write writes[MOST_WRITES];
+	struct write writes[WRITES_MAX];
 	size_t write_count;
-	int32_t appended[MOST_WRITES]; /* sequences */
+	int32_t appended[WRITES_MAX]; /* sequences */
 	size_t appended_count;
 } rig;
 
@@ -103,7 +103,7 @@ static int tear_down(void **state UNUSED)
 
 static struct write *write_as(int64_t producer_id, int32_t sequence)
 {
-	struct write *write = &rig.writes[rig.write_count++ % MOST_WRITES];
+	struct write *write = &rig.writes[rig.write_count++ % WRITES_MAX];
 
 	*write = (struct write){.entrant = {.visit = &write->append.visit,
 					    .transactional_id = SLICE("id"),
