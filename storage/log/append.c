@@ -1,10 +1,12 @@
 /* Appending: one copy into the tail, and a note for the next commit round. */
+#include "base/prefetch.h"
 #include "protocol/errors.h"
 #include "storage/log/state.h"
 
 /* With write_caching, the longest that a record stays only in memory, whatever flush.ms allows. */
 #define LONGEST_FLUSH_MS 1000
 #define CACHED_BULK_WRITES 4
+#define NEXT_APPEND_BYTES (3 * CACHE_LINE)
 
 static int put_off(struct log *log)
 {
@@ -71,10 +73,13 @@ static void copy_in(struct tail *tail, const struct ledger_step *step)
 		tail->next += size;
 		tail->room -= size;
 		tail->end += size;
-		return;
+	} else {
+		tail_write(tail, prefix, sizeof(prefix));
+		tail_write(tail, step->batch.data + sizeof(prefix), size - sizeof(prefix));
 	}
-	tail_write(tail, prefix, sizeof(prefix));
-	tail_write(tail, step->batch.data + sizeof(prefix), size - sizeof(prefix));
+	/* Pages are cold, and with many logs the processor cannot guess where the next copy goes.
+	 */
+	prefetch_to_write(tail->next + CACHE_LINE, MIN(tail->room, NEXT_APPEND_BYTES));
 }
 
 /* On a beat that logs with the same interval share, so that one round serves them all. */
