@@ -4,8 +4,8 @@
  */
 #include "storage/log/query.h"
 
-/* How far past its own limit a consumer that reads in sequence is read ahead. */
-#define READ_AHEAD_BYTES (4 * MIB)
+/* How far past its reply a consumer that reads in sequence is read ahead. */
+#define READ_AHEAD_BYTES (3 * MIB)
 
 /* Results of a step, beside 0 to go on and a negative errno. */
 enum {
@@ -26,7 +26,7 @@ struct walk {
 	struct open_file *file;
 	uint32_t size; /* of the segment */
 	bool sparse;
-	size_t ahead_bytes;
+	bool continues; /* where an earlier read ended */
 
 	struct mark batch;   /* the place before the present batch */
 	uint32_t position;   /* of `piece` */
@@ -56,6 +56,29 @@ static bool in_tail(const struct walk *walk, uint32_t position)
 			       position >= tail_start(&walk->log->tail));
 }
 
+static struct block_request request_at(const struct walk *walk, uint32_t position, size_t ahead)
+{
+	const struct log *log = walk->log;
+
+	return (struct block_request){
+		.file = walk->file,
+		.segment_id = walk->segment->id,
+		.position = position,
+		.ahead_to = MIN(position + ahead, SEGMENT_BYTES_LIMIT),
+		.size = walk->segment == files_active(&log->files) ? log->tail.written
+								   : walk->segment->size,
+	};
+}
+
+static void expect_next_read(const struct walk *walk)
+{
+	struct block_request next = request_at(walk, walk->taken.next.position, READ_AHEAD_BYTES);
+
+	if (walk->segment == files_active(&walk->log->files))
+		next.ahead_to = MIN(next.ahead_to, tail_start(&walk->log->tail));
+	block_cache_expect(&walk->log->store->cache, &next);
+}
+
 static int load_from_disk(struct walk *walk)
 {
 	struct log *log = walk->log;
@@ -63,15 +86,9 @@ static int load_from_disk(struct walk *walk)
 	int result = walk->file ? 0
 				: open_file_get(walk->task, &store->open_files, &log->files,
 						walk->segment, &walk->file);
-	size_t ahead = walk->ahead_bytes - MIN(walk->ahead_bytes, walk->checked.size);
-	struct block_request request = {
-		.file = walk->file,
-		.segment_id = walk->segment->id,
-		.position = walk->position,
-		.ahead_to = MIN(walk->position + ahead, SEGMENT_BYTES_LIMIT),
-		.size = walk->segment == files_active(&log->files) ? log->tail.written
-								   : walk->segment->size,
-	};
+	size_t wanted = MIN(walk->read->max_bytes, GIB);
+	struct block_request request =
+		request_at(walk, walk->position, wanted - MIN(wanted, walk->checked.size));
 
 	if (result == 0 && !query_interrupted(log))
 		result = block_cache_read(walk->task, &store->cache, &request, &walk->piece);
@@ -255,7 +272,7 @@ static int find_start(struct walk *walk, uint32_t index, struct mark *start)
 	bool in_sequence = bookmark || offset <= walk->segment->base_offset;
 
 	*start = bookmark ? bookmark->mark : (struct mark){walk->segment->base_offset, 0};
-	walk->ahead_bytes = MIN(walk->read->max_bytes, GIB) + (bookmark ? READ_AHEAD_BYTES : 0);
+	walk->continues = bookmark != NULL;
 
 	int result = in_sequence ? query_summarize(walk->task, log, index)
 				 : query_seek(walk->task, log, index,
@@ -306,6 +323,9 @@ static int read_segment(struct task *task, struct log *log, struct log_read *rea
 
 	if (result == 0)
 		result = walk_past_damage(&walk, index, start);
+	if (result == WALK_FULL && walk.continues && walk.file && walk.taken.size &&
+	    !query_interrupted(log))
+		expect_next_read(&walk);
 	open_file_put(walk.file);
 	if (walk.taken.size) {
 		leave_bookmark(&walk);

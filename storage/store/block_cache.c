@@ -11,9 +11,12 @@ struct cached_block {
 	struct buffer *buffer;
 	uint64_t segment_id;
 	uint32_t position;
-	uint32_t size;		/* asked for */
-	int result;		/* of the read */
-	unsigned users;		/* tasks that wait for it */
+	uint32_t size;	/* asked for */
+	int result;	/* of the read */
+	unsigned users; /* tasks that wait for it */
+	bool expected;	/* it was loaded on a hint */
+	bool unclaimed;
+	uint64_t awaited_until; /* in the cache's loads, since a consumer may never come back */
 	struct open_file *file; /* while it loads */
 	struct iovec vector;
 	struct disk_op op;
@@ -58,8 +61,16 @@ static struct cached_block *find(const struct block_cache *cache, uint64_t segme
 	return NULL;
 }
 
+static void set_unclaimed(struct cached_block *block, bool unclaimed)
+{
+	block->cache->unclaimed += unclaimed - block->unclaimed;
+	block->unclaimed = unclaimed;
+	block->awaited_until = block->cache->loads + 2 * (uint64_t)block->cache->buffers.count;
+}
+
 static void drop(struct cached_block *block)
 {
+	set_unclaimed(block, false);
 	link_remove(&block->unused);
 	hash_table_remove(&block->cache->table, &block->by_key);
 	buffer_put(block->buffer);
@@ -76,6 +87,8 @@ static void release_if_unused(struct cached_block *block)
 		list_append(&block->cache->unused, &block->unused);
 }
 
+static void read_expected(struct block_cache *cache);
+
 static void loaded(struct disk_op *op, int result)
 {
 	struct cached_block *block = CONTAINER_OF(op, struct cached_block, op);
@@ -85,16 +98,38 @@ static void loaded(struct disk_op *op, int result)
 	block->file = NULL;
 	block->result = result;
 	cache->loading--;
+	cache->loading_expected -= block->expected;
 	*cache->bytes_read += MAX(result, 0);
 	release_if_unused(block);
 	task_wake_all(&cache->waiters);
+	read_expected(cache);
 }
 
-/* A dropped buffer that is on loan comes back only later, so it may take several. */
+/* The oldest that would give its buffer back at once, but an unclaimed one only as a last resort.
+ */
+static struct cached_block *choose_victim(struct block_cache *cache)
+{
+	struct cached_block *last_resort = NULL;
+
+	list_for_each(link, &cache->unused) {
+		struct cached_block *block = CONTAINER_OF(link, struct cached_block, unused);
+
+		if (buffer_on_loan(block->buffer))
+			continue;
+		if (!block->unclaimed || cache->loads >= block->awaited_until)
+			return block;
+		last_resort = block;
+	}
+	return last_resort;
+}
+
 static struct buffer *take_buffer(struct block_cache *cache)
 {
-	while (buffer_pool_available(&cache->buffers) == 0 && !list_empty(&cache->unused))
-		drop(CONTAINER_OF(list_first(&cache->unused), struct cached_block, unused));
+	struct cached_block *victim =
+		buffer_pool_available(&cache->buffers) == 0 ? choose_victim(cache) : NULL;
+
+	if (victim)
+		drop(victim);
 	return buffer_get(&cache->buffers);
 }
 
@@ -121,16 +156,22 @@ static struct cached_block *begin_loading(struct block_cache *cache,
 	};
 	request->file->users++;
 	cache->loading++;
+	cache->loads++;
 	hash_table_insert(&cache->table, &block->by_key, hash_of(block->segment_id, position));
 	cache->disk->submit(cache->disk, &block->op);
 	return block;
+}
+
+static unsigned loading_limit(const struct block_cache *cache)
+{
+	return MIN(READS_AHEAD, cache->buffers.count / 4);
 }
 
 static void read_ahead(struct block_cache *cache, const struct block_request *request)
 {
 	uint32_t block_bytes = cache->buffers.buffer_size;
 	uint32_t position = ALIGN_DOWN(request->position, block_bytes);
-	unsigned limit = MIN(READS_AHEAD, cache->buffers.count / 4);
+	unsigned limit = loading_limit(cache);
 
 	for (unsigned i = 0; i < limit && cache->loading < limit; i++) {
 		position += block_bytes;
@@ -140,6 +181,57 @@ static void read_ahead(struct block_cache *cache, const struct block_request *re
 		    !begin_loading(cache, request, position))
 			return;
 	}
+}
+
+/* Starts on its first block that is missing. False if there is none, or no room. */
+static bool load_expected(struct block_cache *cache, struct block_request *request)
+{
+	uint32_t end = MIN(request->ahead_to, request->size);
+
+	while (request->position < end && find(cache, request->segment_id, request->position))
+		request->position += cache->buffers.buffer_size;
+
+	struct cached_block *block =
+		request->position < end && cache->unclaimed < cache->buffers.count / 2
+			? begin_loading(cache, request, request->position)
+			: NULL;
+
+	if (!block)
+		return false;
+	block->expected = true;
+	cache->loading_expected++;
+	set_unclaimed(block, true);
+	return true;
+}
+
+/* One goes on however busy the disk is, so that no hint holds its file for long. */
+static void read_expected(struct block_cache *cache)
+{
+	while (cache->expected_count &&
+	       (cache->loading < loading_limit(cache) || !cache->loading_expected)) {
+		struct block_request *request =
+			&cache->expected[cache->turn++ % cache->expected_count];
+
+		if (load_expected(cache, request))
+			continue;
+		open_file_put(request->file);
+		*request = cache->expected[--cache->expected_count];
+	}
+}
+
+void block_cache_expect(struct block_cache *cache, const struct block_request *request)
+{
+	uint32_t position = ALIGN_DOWN(request->position, cache->buffers.buffer_size);
+	struct cached_block *begun = find(cache, request->segment_id, position);
+
+	if (begun)
+		set_unclaimed(begun, true);
+	if (cache->expected_count == EXPECTED_READS_MAX)
+		return;
+	cache->expected[cache->expected_count] = *request;
+	cache->expected[cache->expected_count++].position = position;
+	request->file->users++;
+	read_expected(cache);
 }
 
 /* NULL if it must wait for other tasks' blocks. */
@@ -167,6 +259,7 @@ int block_cache_read(struct task *task, struct block_cache *cache,
 	while (!(block = find_or_load(cache, request)))
 		task_wait_in(task, &cache->waiters);
 	link_remove(&block->unused);
+	set_unclaimed(block, false);
 	block->users++;
 	read_ahead(cache, request);
 	while (block->file)

@@ -200,6 +200,40 @@ static void test_a_reader_that_catches_up_leaves_the_tail_alone(void **state)
 	assert_int_equal(rig_counters(fixture->rig)->tail_reads, tail_reads + 1);
 }
 
+static int64_t read_and_rest(struct owner *owner, int64_t offset)
+{
+	struct gathering gathering = read_from(owner, offset);
+
+	assert_int_equal(gathering.result, 0);
+	free(gathering.bytes);
+	rig_pass_time(owner->rig, 100);
+	return gathering.read.next_offset;
+}
+
+static void test_a_reader_in_sequence_is_read_ahead_between_its_reads(void **state)
+{
+	struct fixture *fixture = *state;
+	struct owner *owner = &fixture->owner;
+
+	fixture->rig->tuning.cache_block_count = 3 * MIB / fixture->rig->tuning.cache_block_bytes;
+	boot(fixture);
+	fill(owner, 800, 10 * KIB);
+	restart_cleanly(fixture);
+
+	int64_t offset = read_and_rest(owner, 0);
+	assert_in_range(rig_counters(fixture->rig)->disk_read_bytes, MIB - 16 * KIB,
+			MIB + 16 * KIB);
+	/* Half of the cache. */
+	offset = read_and_rest(owner, offset);
+	assert_in_range(rig_counters(fixture->rig)->disk_read_bytes, 7 * MIB / 2 - 64 * KIB,
+			7 * MIB / 2 + 16 * KIB);
+	while (offset < owner->offsets->end)
+		offset = read_and_rest(owner, offset);
+	/* Nothing was dropped before its use, and read again. */
+	assert_in_range(rig_counters(fixture->rig)->disk_read_bytes, 7900 * KIB, 8100 * KIB);
+	assert_filled(owner, 0, 800, 10 * KIB);
+}
+
 static int64_t fill_the_disk(struct owner *owner)
 {
 	int result;
@@ -346,6 +380,7 @@ int main(void)
 		STORAGE_TEST(test_many_busy_partitions_leave_more_unsaved_within_a_bound),
 		STORAGE_TEST(test_a_batch_that_could_never_fit_is_refused),
 		STORAGE_TEST(test_a_reader_that_catches_up_leaves_the_tail_alone),
+		STORAGE_TEST(test_a_reader_in_sequence_is_read_ahead_between_its_reads),
 		STORAGE_TEST(test_a_full_disk_keeps_a_reserve_and_resumes),
 		STORAGE_TEST(test_a_disk_that_another_fills_is_waited_out),
 		STORAGE_TEST(test_recovery_reads_the_tail_and_not_the_data),
