@@ -108,7 +108,7 @@ def ratios_svg(title: str, rows: Sequence[tuple[str, Row]]) -> str:
             va="center",
             fontsize=9,
         )
-    labels = [f"{name}: {row.measure.lower()} ({subject_of(row.figure)})" for name, row in rows]
+    labels = [f"{name}: {row.measure} ({subject_of(row.figure)})" for name, row in rows]
     axes.set_yticks(range(len(rows)), labels, fontsize=8)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}\N{MULTIPLICATION SIGN}"))
