@@ -183,6 +183,11 @@ static void read_ahead(struct block_cache *cache, const struct block_request *re
 	}
 }
 
+static bool may_hold_more(const struct block_cache *cache)
+{
+	return cache->unclaimed < cache->buffers.count / 2;
+}
+
 /* Starts on its first block that is missing. False if there is none, or no room. */
 static bool load_expected(struct block_cache *cache, struct block_request *request)
 {
@@ -191,13 +196,13 @@ static bool load_expected(struct block_cache *cache, struct block_request *reque
 	while (request->position < end && find(cache, request->segment_id, request->position))
 		request->position += cache->buffers.buffer_size;
 
-	struct cached_block *block =
-		request->position < end && cache->unclaimed < cache->buffers.count / 2
-			? begin_loading(cache, request, request->position)
-			: NULL;
+	struct cached_block *block = request->position < end && may_hold_more(cache)
+					     ? begin_loading(cache, request, request->position)
+					     : NULL;
 
 	if (!block)
 		return false;
+	request->position += cache->buffers.buffer_size; /* even if the read then fails */
 	block->expected = true;
 	cache->loading_expected++;
 	set_unclaimed(block, true);
@@ -224,7 +229,7 @@ void block_cache_expect(struct block_cache *cache, const struct block_request *r
 	uint32_t position = ALIGN_DOWN(request->position, cache->buffers.buffer_size);
 	struct cached_block *begun = find(cache, request->segment_id, position);
 
-	if (begun)
+	if (begun && may_hold_more(cache))
 		set_unclaimed(begun, true);
 	if (cache->expected_count == EXPECTED_READS_MAX)
 		return;

@@ -21,8 +21,9 @@ METHOD = (
     "Unless a workload says otherwise, the broker and all its threads have one core, and the "
     "generator another. Kafka is warmed until three rounds agree within 15%, and is reached over "
     "loopback. Millrace is reached over memif (DPDK at both ends), tap (DPDK at the broker) and "
-    "kernel sockets. These are virtual devices, and none is a physical NIC. A lone Millrace "
-    "broker first has a round that is not measured, in which its journal grows. Every row states "
+    "kernel sockets. These are virtual devices, and none is a physical NIC. Before small, "
+    "small-tls, partitions, bulk, fan-out and the latencies, Millrace has a round that is not "
+    "measured, in which a new broker's journal grows. Every row states "
     "whether the broker synced before it acknowledged. Producers are idempotent, with acks=all, "
     "and every round checks that the logs hold what was acknowledged."
 )

@@ -234,6 +234,35 @@ static void test_a_reader_in_sequence_is_read_ahead_between_its_reads(void **sta
 	assert_filled(owner, 0, 800, 10 * KIB);
 }
 
+static void test_a_read_ahead_that_fails_is_not_tried_again(void **state)
+{
+	struct fixture *fixture = *state;
+	struct rig *rig = fixture->rig;
+
+	rig->tuning.cache_block_count = 6;
+	boot(fixture);
+	fill(&fixture->owner, 400, 500);
+
+	/* The second read finds its batch in the cache, so only the hint meets the broken file. */
+	struct log *log = restart_cleanly(fixture);
+	for (int64_t offset = 0; offset < 2; offset++) {
+		struct gathering one = {
+			.read = {.offset = offset, .end_offset = offset + 1, .max_bytes = KIB}};
+
+		gather(log, &one);
+		for (unsigned turns = 0; turns < 1000; turns++)
+			rig_turn(rig);
+		assert_int_equal(one.result, 0);
+		free(one.bytes);
+		rig->sim->broken_prefix = FIRST_SEGMENT;
+	}
+
+	bool still_reading = sim_disk_step(rig->sim);
+	rig->sim->broken_prefix = NULL;
+	assert_false(still_reading);
+	assert_filled(&fixture->owner, 0, 400, 500);
+}
+
 static int64_t fill_the_disk(struct owner *owner)
 {
 	int result;
@@ -381,6 +410,7 @@ int main(void)
 		STORAGE_TEST(test_a_batch_that_could_never_fit_is_refused),
 		STORAGE_TEST(test_a_reader_that_catches_up_leaves_the_tail_alone),
 		STORAGE_TEST(test_a_reader_in_sequence_is_read_ahead_between_its_reads),
+		STORAGE_TEST(test_a_read_ahead_that_fails_is_not_tried_again),
 		STORAGE_TEST(test_a_full_disk_keeps_a_reserve_and_resumes),
 		STORAGE_TEST(test_a_disk_that_another_fills_is_waited_out),
 		STORAGE_TEST(test_recovery_reads_the_tail_and_not_the_data),
