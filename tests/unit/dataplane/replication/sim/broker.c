@@ -118,6 +118,7 @@ static void start_shard(struct sim_broker *broker, unsigned index,
 	shard->count = broker->shard_count;
 	shard->clock = world.clock;
 	shard->budget.extract_bytes = world.plan.heap_bytes;
+	shard->budget.replication_bytes = world.plan.heap_bytes;
 	shard->mailbox = mail_system_mailbox(broker->mail, index);
 	shard->store = broker->machine->stores[index];
 	timers_init(&shard->timers, world.clock.now_ns);
