@@ -21,7 +21,7 @@ ALLOWED_GROWTH = {
     "descriptors": 10,
     "threads": 4,
     "files": 25,
-    "bytes in logs": 16 * MIB,
+    "bytes on disk": 16 * MIB,
 }
 
 
@@ -29,9 +29,7 @@ def file_sizes(folder):
     for parent, _, names in os.walk(folder):
         for name in names:
             try:
-                size = Path(parent, name).stat().st_size
-                # A journal grows whenever the load asks, up to a limit of its own.
-                yield 0 if Path(parent).name == "journal" else size
+                yield Path(parent, name).stat().st_size
             except FileNotFoundError:
                 continue
 
@@ -44,7 +42,7 @@ def measure(broker):
         "descriptors": len(os.listdir(process / "fd")),
         "threads": len(os.listdir(process / "task")),
         "files": len(sizes),
-        "bytes in logs": sum(sizes),
+        "bytes on disk": sum(sizes),
     }
 
 
