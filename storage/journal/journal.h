@@ -52,7 +52,6 @@ struct lap {
 	uint64_t began_ns;
 	bool too_short; /* it filled quickly, or with little for each log */
 	struct list pins;
-	size_t pin_count; /* that it has had */
 };
 
 struct journal {

@@ -10,16 +10,13 @@
 #define QUICK_LAP_NS NS_PER_S
 #define QUIET_LAP_NS NS_PER_S
 #define OLD_LAP_NS (60 * NS_PER_S)
-/* Each pin costs a write and a sync for each lap, which should be spread over at least this. */
+/* A pin that outlasts its lap costs a write and a sync, to be spread over at least this. */
 #define BYTES_PER_PIN (512 * KIB)
 
 void journal_pin(struct journal *journal, struct pin *pin)
 {
-	struct lap *lap = &journal->laps[journal->active];
-
 	pin->round = journal->begun + 1;
-	list_append(&lap->pins, &pin->link);
-	lap->pin_count++;
+	list_append(&journal->laps[journal->active].pins, &pin->link);
 }
 
 void journal_unpin(struct journal *journal, struct pin *pin)
@@ -27,6 +24,16 @@ void journal_unpin(struct journal *journal, struct pin *pin)
 	link_remove(&pin->link);
 	if (journal->retiring >= 0 && list_empty(&journal->laps[journal->retiring].pins))
 		task_wake(&journal->keeper);
+}
+
+/* A log that has rolled or closed has dropped its pin, and a longer lap would save it nothing. */
+static bool is_crowded(const struct lap *lap)
+{
+	uint64_t wanted_bytes = 0;
+
+	list_for_each(link, &lap->pins)
+		wanted_bytes += BYTES_PER_PIN;
+	return wanted_bytes > lap->size;
 }
 
 bool journal_next_lap(struct journal *journal, bool full)
@@ -40,12 +47,11 @@ bool journal_next_lap(struct journal *journal, bool full)
 	if (old->state == LAP_ACTIVE) {
 		old->state = LAP_OVER;
 		old->too_short = full && (store->clock->now_ns - old->began_ns < QUICK_LAP_NS ||
-					  old->pin_count * BYTES_PER_PIN > old->size);
+					  is_crowded(old));
 		store->counters.journal_laps++;
 	}
 	next->state = LAP_ACTIVE;
 	next->began_ns = store->clock->now_ns;
-	next->pin_count = 0;
 	journal->active = !journal->active;
 	journal->position = FIRST_ROUND_POSITION;
 	journal->stalled = false;

@@ -22,6 +22,7 @@ ALLOWED_GROWTH = {
     "threads": 4,
     "files": 25,
     "bytes on disk": 16 * MIB,
+    "journal bytes": 16 * MIB,
 }
 
 
@@ -43,6 +44,7 @@ def measure(broker):
         "threads": len(os.listdir(process / "task")),
         "files": len(sizes),
         "bytes on disk": sum(sizes),
+        "journal bytes": sum(file_sizes(broker.data_folder / "journal")),
     }
 
 

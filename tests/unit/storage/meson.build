@@ -10,7 +10,9 @@ unit_tests += {
   },
 }
 
-foreach name : ['commit', 'compaction', 'damage', 'folders', 'log', 'producers', 'real_disk', 'retention']
+foreach name : [
+  'commit', 'compaction', 'damage', 'folders', 'journal', 'log', 'producers', 'real_disk', 'retention',
+]
   unit_tests += {
     'storage_' + name: {
       'sources': files(name + '_test.c', 'fixture.c'),
