@@ -16,11 +16,8 @@
 #define STALL_NS (5 * NS_PER_S)
 #define STALL_CHECK_NS (250 * NS_PER_MS)
 #define TURN_OUTPUT_BYTES (64 * KIB)
-#define SOCKET_BUFFER_BYTES (64 * KIB) /* or the kernel would let each grow to megabytes */
-#define LISTEN_QUEUE 4096
 #define EVENT_BURST 256
 #define ACCEPT_BURST 32
-#define ACCEPT_PAUSE_NS (100 * NS_PER_MS)
 #define TIDY_NS NS_PER_S
 
 struct name_connection {
@@ -241,10 +238,12 @@ static void make_ready(struct name_connection *connection)
 		list_append(&connection->set->ready[connection->lane], &connection->ready_link);
 }
 
-static void watch(struct name_connections *set, int fd, uint32_t events, void *data)
+static void watch(struct name_connection *connection, uint32_t interest)
 {
-	ASSERT(epoll_ctl(set->epoll_fd, EPOLL_CTL_MOD, fd,
-			 &(struct epoll_event){events, {.ptr = data}}) == 0);
+	if (interest != connection->interest)
+		ASSERT(epoll_ctl(connection->set->epoll_fd, EPOLL_CTL_MOD, connection->fd,
+				 &(struct epoll_event){interest, {.ptr = connection}}) == 0);
+	connection->interest = interest;
 }
 
 static void on_granted(struct large_frame *frame)
@@ -300,9 +299,7 @@ static void wait_on(struct name_connection *connection)
 
 	if (connection->output.bytes.size)
 		interest = EPOLLOUT;
-	if (interest != connection->interest)
-		watch(set, connection->fd, interest, connection);
-	connection->interest = interest;
+	watch(connection, interest);
 	if (interest == EPOLLIN && has_frame(backlog_rest(&connection->input))) {
 		connection->lane = LANE_SLOW;
 		make_ready(connection);
@@ -387,49 +384,20 @@ static void connection_open(struct name_connections *set, int fd)
 		connection_close(connection);
 }
 
-static bool admits(struct name_connections *set, const struct sockaddr *peer)
-{
-	const struct namesrv_settings *settings = set->service->settings;
-	struct endpoint from = endpoint_from_socket(peer);
-	bool allowed = !settings->network_count;
-
-	for (size_t i = 0; i < settings->network_count; i++)
-		allowed |= ip_network_contains(&settings->networks[i], &from.address);
-	if (!allowed)
-		set->service->counters.denied_connections++;
-	else if (set->count == set->limit)
-		set->service->counters.excess_connections++;
-	return allowed && set->count < set->limit;
-}
-
 static void accept_some(struct name_connections *set)
 {
 	for (unsigned i = 0; i < ACCEPT_BURST; i++) {
-		struct sockaddr_storage peer = {0};
-		int fd = accept4(set->listener_fd, (struct sockaddr *)&peer,
-				 &(socklen_t){sizeof(peer)}, SOCK_NONBLOCK | SOCK_CLOEXEC);
+		int fd = name_listener_accept(&set->listener);
 
-		if (fd >= 0 && admits(set, (struct sockaddr *)&peer)) {
+		if (fd == -EAGAIN)
+			return;
+		if (fd >= 0 && set->count < set->limit) {
 			connection_open(set, fd);
 		} else if (fd >= 0) {
+			set->service->counters.excess_connections++;
 			close(fd);
-		} else if (would_block()) {
-			return;
-		} else if (errno != ECONNABORTED) {
-			/* Out of descriptors or memory, it would stay readable. */
-			watch(set, set->listener_fd, 0, NULL);
-			timer_arm(&set->timers, &set->accept_pause,
-				  set->service->routes.now_ns + ACCEPT_PAUSE_NS);
-			return;
 		}
 	}
-}
-
-static void resume_accepting(struct timer *timer)
-{
-	struct name_connections *set = CONTAINER_OF(timer, struct name_connections, accept_pause);
-
-	watch(set, set->listener_fd, EPOLLIN, NULL);
 }
 
 void name_connections_poll(struct name_connections *set)
@@ -456,27 +424,11 @@ static void tidy(struct timer *timer)
 	heap_trim(&set->large.heap);
 }
 
-static int start_listening(struct name_connections *set, struct error *error)
-{
-	set->listener_fd = endpoint_listen(&set->address, LISTEN_QUEUE, SOCKET_BUFFER_BYTES, error);
-	if (set->listener_fd < 0)
-		return set->listener_fd;
-	set->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (set->epoll_fd < 0 || epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, set->listener_fd,
-					   &(struct epoll_event){.events = EPOLLIN}))
-		return error_set(error, -EIO, "cannot wait for connections: %s", strerror(errno));
-	return 0;
-}
-
 int name_connections_open(struct name_connections *set, struct name_service *service, size_t limit,
 			  struct error *error)
 {
-	const struct host_port *bind = &service->settings->bind;
-
 	set->service = service;
-	set->epoll_fd = set->listener_fd = -1;
 	set->limit = limit;
-	set->accept_pause.fire = resume_accepting;
 	set->tidy.fire = tidy;
 	set->output.heap = &service->heap;
 	list_init(&set->all);
@@ -486,17 +438,19 @@ int name_connections_open(struct name_connections *set, struct name_service *ser
 	heap_init(&set->heap, HELD_BYTES_MAX);
 	large_frames_init(&set->large, on_granted);
 	timers_init(&set->timers, service->routes.now_ns);
-	if (endpoint_resolve(bind->host, bind->port, &set->address, error))
-		return -EINVAL;
-	return start_listening(set, error);
+	set->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	set->listener = (struct name_listener){
+		.service = service, .timers = &set->timers, .epoll_fd = set->epoll_fd, .fd = -1};
+	if (set->epoll_fd < 0)
+		return error_set(error, -EIO, "cannot wait for connections: %m");
+	return name_listener_open(&set->listener, error);
 }
 
 void name_connections_close(struct name_connections *set)
 {
 	list_for_each(at, &set->all)
 		connection_close(CONTAINER_OF(at, struct name_connection, link));
-	if (set->listener_fd >= 0)
-		close(set->listener_fd);
+	name_listener_close(&set->listener);
 	if (set->epoll_fd >= 0)
 		close(set->epoll_fd);
 	tidy(&set->tidy);

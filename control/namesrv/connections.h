@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "base/endpoint.h"
 #include "control/namesrv/large_frames.h"
+#include "control/namesrv/listener.h"
 #include "control/namesrv/service.h"
 
 #define TURN_NS (500 * NS_PER_US)
@@ -28,8 +28,8 @@ enum connection_lane {
 
 struct name_connections {
 	struct name_service *service;
-	int epoll_fd, listener_fd;
-	struct endpoint address;
+	int epoll_fd;
+	struct name_listener listener;
 	size_t count, limit;
 	struct list all;
 	struct list ready[LANE_COUNT]; /* each has something to do, and they take turns */
@@ -37,7 +37,7 @@ struct name_connections {
 	struct heap heap;    /* of all else that they hold */
 	struct list holders; /* of that; the one that has been still for longest is first */
 	struct timers timers;
-	struct timer accept_pause, tidy;
+	struct timer tidy;
 
 	/* The connection in hand uses these, and keeps only what is left over. */
 	struct byte_vector output;

@@ -230,7 +230,7 @@ int namesrv_open(struct namesrv **opened, struct control *control, const struct 
 	}
 	join_loop(namesrv);
 	logger_info("serving RocketMQ's name service on %s, to at most %zu connections",
-		    endpoint_format(&namesrv->connections.address).text,
+		    endpoint_format(&namesrv->connections.listener.address).text,
 		    namesrv->connections.limit);
 	*opened = namesrv;
 	return 0;

@@ -22,8 +22,8 @@ static void report_service(void *context, struct admin_request *request,
 	const struct name_service *service = connections->service;
 	const uint64_t *values = (const uint64_t *)&service->counters;
 	json_t *counters = json_object();
-	json_t *section =
-		json_pack("{s:s}", "listener", endpoint_format(&connections->address).text);
+	json_t *section = json_pack("{s:s}", "listener",
+				    endpoint_format(&connections->listener.address).text);
 
 	admin_add_count(section, "connections", connections->count);
 	admin_add_count(section, "held_bytes",
