@@ -22,7 +22,7 @@ static bool send_message(struct net_stack *stack, uint16_t operation,
 
 	memcpy(message, ethernet_and_ip, sizeof(ethernet_and_ip));
 	store_be16(message + ARP_OPERATION, operation);
-	memcpy(message + ARP_SENDER_MAC, &stack->device->mac, MAC_SIZE);
+	memcpy(message + ARP_SENDER_MAC, &stack->env.device->mac, MAC_SIZE);
 	store_be32(message + ARP_SENDER_ADDRESS, stack->options.address);
 	if (operation == ARP_REPLY)
 		memcpy(message + ARP_TARGET_MAC, destination, MAC_SIZE);
@@ -40,7 +40,7 @@ static void ask(struct neighbor *neighbor)
 	struct net_stack *stack = neighbor->stack;
 
 	send_request(stack, neighbor->address);
-	timer_arm(stack->timers, &neighbor->timer,
+	timer_arm(stack->env.timers, &neighbor->timer,
 		  stack_now(stack) + (FIRST_RETRY_NS << neighbor->requests++));
 }
 
@@ -89,12 +89,12 @@ static void forget_oldest(struct net_stack *stack)
 	stack->arp.unused_count--;
 	timer_cancel(&oldest->timer);
 	hash_table_remove(&stack->arp.table, &oldest->hash_link);
-	heap_free(stack->heap, oldest);
+	heap_free(stack->env.heap, oldest);
 }
 
 static struct neighbor *create(struct net_stack *stack, uint32_t address)
 {
-	struct neighbor *neighbor = heap_allocate(stack->heap, sizeof(*neighbor));
+	struct neighbor *neighbor = heap_allocate(stack->env.heap, sizeof(*neighbor));
 
 	if (!neighbor)
 		return NULL;
@@ -179,14 +179,14 @@ void arp_input(struct net_stack *stack, const uint8_t *message, size_t size)
 
 	if (sender.address == stack->options.address) {
 		/* Some devices hand our own broadcasts back. */
-		if (memcmp(&sender.mac, &stack->device->mac, MAC_SIZE) != 0)
+		if (memcmp(&sender.mac, &stack->env.device->mac, MAC_SIZE) != 0)
 			stack->counters.drop_arp_conflict++;
 		return;
 	}
 	if (net_on_link(stack, sender.address)) {
 		net_learn(stack, &sender);
-		if (stack->hooks.learned)
-			stack->hooks.learned(stack->hooks.context, &sender);
+		if (stack->env.hooks.learned)
+			stack->env.hooks.learned(stack->env.hooks.context, &sender);
 	}
 	if (!sender.overheard && load_be16(message + ARP_OPERATION) == ARP_REQUEST)
 		stack->counters.arp_replies_sent +=
@@ -199,7 +199,7 @@ static void announce(struct timer *timer)
 
 	send_request(stack, stack->options.address);
 	if (--stack->arp.announcements_left > 0)
-		timer_arm(stack->timers, timer, stack_now(stack) + ANNOUNCE_INTERVAL_NS);
+		timer_arm(stack->env.timers, timer, stack_now(stack) + ANNOUNCE_INTERVAL_NS);
 }
 
 void arp_link_up(struct net_stack *stack)

@@ -9,7 +9,7 @@ static bool addressed_to_us(const struct net_stack *stack, const uint8_t *frame,
 
 	if (mac_is_group(frame + ETHERNET_SOURCE))
 		return false;
-	return memcmp(destination, &stack->device->mac, MAC_SIZE) == 0 ||
+	return memcmp(destination, &stack->env.device->mac, MAC_SIZE) == 0 ||
 	       (type == ETHERNET_TYPE_ARP && mac_is_group(destination));
 }
 

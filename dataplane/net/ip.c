@@ -123,7 +123,7 @@ uint8_t *ip_write(const struct net_stack *stack, uint8_t *frame, const struct ip
 
 	output->l2_size = stack->link_header_size;
 	output->l3_size = IPV4_SIZE;
-	output->fill_ip_checksum = stack->device->limits.ip_checksum;
+	output->fill_ip_checksum = stack->env.device->limits.ip_checksum;
 	if (!output->fill_ip_checksum) {
 		/* Summed from the values: loading the narrow stores above as words would stall. */
 		struct checksum checksum =

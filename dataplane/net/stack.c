@@ -71,7 +71,7 @@ static int check_ranges(const struct net_options *options, struct error *error)
 static int check_setup(const struct net_stack *stack, struct error *error)
 {
 	const struct net_options *options = &stack->options;
-	uint32_t inline_bytes = stack->device->limits.inline_bytes;
+	uint32_t inline_bytes = stack->env.device->limits.inline_bytes;
 
 	if (!ip_is_host(stack, options->address))
 		return error_set(error, -EINVAL, DOTTED "/%u is not the address of a host",
@@ -99,12 +99,7 @@ int net_create(const struct net_options *options, const struct net_environment *
 
 	struct net_stack *stack = must_allocate(1, sizeof(*stack));
 	*stack = (struct net_stack){
-		.clock = environment->clock,
-		.timers = environment->timers,
-		.pool = environment->pool,
-		.heap = environment->heap,
-		.device = environment->device,
-		.hooks = environment->hooks,
+		.env = *environment,
 		.options = *options,
 		.netmask = UINT32_MAX << (32 - options->prefix_length),
 		.link_header_size = ETHERNET_SIZE + (options->vlan ? VLAN_TAG_SIZE : 0),

@@ -15,12 +15,7 @@ struct short_frame {
 };
 
 struct net_stack {
-	const struct clock *clock;
-	struct timers *timers;
-	struct span_pool *pool;
-	struct heap *heap;
-	struct net_device *device;
-	struct net_hooks hooks;
+	struct net_environment env;
 	struct net_options options;
 
 	uint32_t netmask;
@@ -40,5 +35,5 @@ struct net_stack {
 
 static inline uint64_t stack_now(const struct net_stack *stack)
 {
-	return stack->clock->now_ns;
+	return stack->env.clock->now_ns;
 }

@@ -63,7 +63,8 @@ static struct tcp_connection *oldest_of(const struct tcp *tcp, enum tcp_group gr
 struct tcp_connection *tcp_create(struct net_stack *stack, const struct net_flow *flow,
 				  enum tcp_state state, uint32_t initial_sequence)
 {
-	struct tcp_connection *connection = heap_allocate_zeroed(stack->heap, sizeof(*connection));
+	struct tcp_connection *connection =
+		heap_allocate_zeroed(stack->env.heap, sizeof(*connection));
 
 	if (!connection)
 		return NULL;
@@ -80,7 +81,7 @@ struct tcp_connection *tcp_create(struct net_stack *stack, const struct net_flow
 	connection->heard_ns = connection->sender.progress_ns = stack_now(stack);
 
 	/* The handshake looks after the SYN, so the scoreboard starts beyond it. */
-	scoreboard_init(&connection->sender.board, stack->heap, initial_sequence + 1);
+	scoreboard_init(&connection->sender.board, stack->env.heap, initial_sequence + 1);
 	deadlines_init(connection);
 	hash_table_insert(&stack->tcp.table, &connection->hash_link, hash_key(key_of(flow)));
 	tcp_join_group(connection, TCP_GROUP_HALF_OPEN);
@@ -90,10 +91,10 @@ struct tcp_connection *tcp_create(struct net_stack *stack, const struct net_flow
 void tcp_dequeue(struct tcp_connection *connection, size_t size)
 {
 	struct net_stack *stack = connection->stack;
-	uint32_t spans = stack->pool->used;
+	uint32_t spans = stack->env.pool->used;
 
-	byte_queue_consume(&connection->sender.queue, stack->pool, size);
-	stack->tcp.send_spans -= spans - stack->pool->used;
+	byte_queue_consume(&connection->sender.queue, stack->env.pool, size);
+	stack->tcp.send_spans -= spans - stack->env.pool->used;
 	connection->sender.owed_bytes -= (uint32_t)MIN(size, connection->sender.owed_bytes);
 }
 
@@ -187,7 +188,7 @@ void tcp_reap(struct tcp_connection *connection)
 	link_remove(&connection->event_link);
 	link_remove(&connection->output_link);
 	leave_group(connection);
-	heap_free(connection->stack->heap, connection);
+	heap_free(connection->stack->env.heap, connection);
 }
 
 void tcp_init(struct net_stack *stack)

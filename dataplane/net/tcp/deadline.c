@@ -142,7 +142,7 @@ static void fire(struct timer *timer)
 	for (unsigned which = 0; which < DEADLINE_COUNT; which++)
 		next_ns = MIN(next_ns, connection->deadlines_ns[which]);
 	if (next_ns != TIMER_NEVER)
-		timer_arm(connection->stack->timers, timer, next_ns);
+		timer_arm(connection->stack->env.timers, timer, next_ns);
 }
 
 void deadlines_init(struct tcp_connection *connection)

@@ -14,7 +14,7 @@ static inline void deadline_set_at(struct tcp_connection *connection, enum tcp_d
 {
 	connection->deadlines_ns[which] = time_ns;
 	if (!timer_armed(&connection->timer) || time_ns < connection->timer.deadline_ns)
-		timer_arm(connection->stack->timers, &connection->timer, time_ns);
+		timer_arm(connection->stack->env.timers, &connection->timer, time_ns);
 }
 
 static inline void deadline_set(struct tcp_connection *connection, enum tcp_deadline which,

@@ -324,7 +324,7 @@ static bool check_final_ack(struct tcp_connection *connection, const struct tcp_
 				&offer))
 		return false;
 	stack->counters.cookies_accepted++;
-	scoreboard_init(&connection->sender.board, stack->heap, ack);
+	scoreboard_init(&connection->sender.board, stack->env.heap, ack);
 	connection->sender.syns_sent = 0; /* so ours is not timed */
 	return true;
 }

@@ -88,7 +88,7 @@ void tcp_unlisten_all(struct net_stack *stack)
 
 static bool choose_source_port(struct net_stack *stack, struct net_flow *flow)
 {
-	const struct net_hooks *hooks = &stack->hooks;
+	const struct net_hooks *hooks = &stack->env.hooks;
 	uint32_t offset = secret_port_offset(stack, flow) % SOURCE_PORT_COUNT;
 
 	for (uint32_t i = 0; i < SOURCE_PORT_COUNT; i++) {

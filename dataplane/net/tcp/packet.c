@@ -12,7 +12,7 @@ static uint32_t whole_segments(uint32_t size, uint32_t most, uint32_t mss)
 /* The most payload that one packet may have. */
 static uint32_t packet_limit(const struct net_stack *stack, uint32_t mss, uint32_t headers_size)
 {
-	const struct net_device_limits *limits = &stack->device->limits;
+	const struct net_device_limits *limits = &stack->env.device->limits;
 	uint32_t most = MIN(limits->tso_bytes, (uint32_t)IPV4_MAX_PACKET + stack->link_header_size);
 
 	if (!limits->tcp_checksum || most < headers_size + mss || mss < limits->tso_min_mss ||
@@ -115,7 +115,7 @@ static bool gather_loans(struct payload *payload, const struct net_device_limits
 void payload_gather(struct payload *payload, const struct net_stack *stack, const struct span *span,
 		    uint32_t offset, uint32_t size, uint32_t mss, uint32_t header_size)
 {
-	const struct net_device_limits *limits = &stack->device->limits;
+	const struct net_device_limits *limits = &stack->env.device->limits;
 	uint32_t headers_size = stack->link_header_size + IPV4_SIZE + header_size;
 	uint32_t copy_limit = limits->inline_bytes - headers_size;
 
@@ -167,7 +167,7 @@ static struct net_output compose(const struct net_stack *stack, uint8_t *frame,
 		.loans = payload->loans,
 		.loan_count = payload->loan_count,
 		.l4_size = (uint8_t)header_size,
-		.fill_tcp_checksum = stack->device->limits.tcp_checksum,
+		.fill_tcp_checksum = stack->env.device->limits.tcp_checksum,
 		.tso_mss = payload->tso_mss,
 	};
 	uint8_t *segment =

@@ -6,7 +6,7 @@
 
 static uint32_t chunk_size(const struct reassembly *reassembly)
 {
-	return reassembly->stack->pool->chunks.buffer_size;
+	return reassembly->stack->env.pool->chunks.buffer_size;
 }
 
 static uint32_t chunks_in(const struct reassembly *reassembly, uint32_t bytes)
@@ -21,7 +21,7 @@ static struct buffer **slot_of(const struct reassembly *reassembly, uint32_t seq
 
 struct reassembly *reassembly_create(struct net_stack *stack, uint32_t first)
 {
-	struct reassembly *reassembly = heap_allocate(stack->heap, sizeof(*reassembly));
+	struct reassembly *reassembly = heap_allocate(stack->env.heap, sizeof(*reassembly));
 
 	if (!reassembly)
 		return NULL;
@@ -43,7 +43,7 @@ static void empty_slot(struct reassembly *reassembly, struct buffer **slot)
 
 void reassembly_destroy(struct reassembly *reassembly)
 {
-	struct heap *heap = reassembly->stack->heap;
+	struct heap *heap = reassembly->stack->env.heap;
 
 	for (uint32_t i = 0; i < reassembly->slot_count; i++)
 		empty_slot(reassembly, &reassembly->slots[i]);
@@ -62,7 +62,7 @@ static bool reach(struct reassembly *reassembly, uint32_t sequence)
 	while (count <= index)
 		count *= 2;
 
-	struct heap *heap = reassembly->stack->heap;
+	struct heap *heap = reassembly->stack->env.heap;
 	struct buffer **slots = heap_allocate_zeroed(heap, count * sizeof(*slots));
 	if (!slots)
 		return false;
@@ -84,7 +84,8 @@ static struct buffer *chunk_for(struct reassembly *reassembly, uint32_t sequence
 		return NULL;
 
 	struct buffer **slot = slot_of(reassembly, sequence);
-	if (!*slot && *chunk_limit > 0 && (*slot = buffer_get(&reassembly->stack->pool->chunks))) {
+	if (!*slot && *chunk_limit > 0 &&
+	    (*slot = buffer_get(&reassembly->stack->env.pool->chunks))) {
 		--*chunk_limit;
 		reassembly->stack->tcp.receive_chunks++;
 	}

@@ -44,7 +44,8 @@ void tcp_receive_init(struct tcp_connection *connection, uint32_t peer_sequence)
 static uint32_t window_target(struct tcp_connection *connection)
 {
 	struct net_stack *stack = connection->stack;
-	uint64_t room = (uint64_t)share_for_receiving(stack) * stack->pool->chunks.buffer_size / 2;
+	uint64_t room =
+		(uint64_t)share_for_receiving(stack) * stack->env.pool->chunks.buffer_size / 2;
 	uint32_t most = MIN(stack->options.receive_bytes,
 			    (uint32_t)UINT16_MAX << connection->receiver.window_shift);
 	uint32_t least = MAX(MIN_WINDOW_SEGMENTS * connection->sender.mss, 16 * KIB);

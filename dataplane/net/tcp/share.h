@@ -20,15 +20,16 @@ static inline uint32_t share_excess(uint32_t amount, uint32_t level)
 /* How many more chunks a direction that has `held` may take. */
 static inline uint32_t share_of(struct net_stack *stack, uint32_t held)
 {
-	uint32_t available = buffer_pool_available(&stack->pool->chunks);
-	uint32_t eighth = stack->pool->chunks.count / 8;
+	uint32_t available = buffer_pool_available(&stack->env.pool->chunks);
+	uint32_t eighth = stack->env.pool->chunks.count / 8;
 
 	return MAX(share_excess(available, 2 * eighth), MIN(available, share_excess(eighth, held)));
 }
 
 static inline uint32_t share_for_sending(struct net_stack *stack)
 {
-	return MIN(share_of(stack, stack->tcp.send_spans), stack->pool->count - stack->pool->used);
+	return MIN(share_of(stack, stack->tcp.send_spans),
+		   stack->env.pool->count - stack->env.pool->used);
 }
 
 static inline uint32_t share_for_receiving(struct net_stack *stack)
@@ -38,7 +39,7 @@ static inline uint32_t share_for_receiving(struct net_stack *stack)
 
 static inline uint32_t share_for_reordering(struct net_stack *stack)
 {
-	struct buffer_pool *chunks = &stack->pool->chunks;
+	struct buffer_pool *chunks = &stack->env.pool->chunks;
 
 	return share_excess(buffer_pool_available(chunks), chunks->count / 8 * 3);
 }
@@ -46,5 +47,5 @@ static inline uint32_t share_for_reordering(struct net_stack *stack)
 /* While it is, a writer may queue a little that cannot be sent yet. */
 static inline bool share_plentiful(const struct net_stack *stack)
 {
-	return stack->pool->chunks.free_count > stack->pool->chunks.count / 2;
+	return stack->env.pool->chunks.free_count > stack->env.pool->chunks.count / 2;
 }

@@ -34,7 +34,7 @@ static size_t pool_room_of(struct tcp_connection *connection)
 
 	if (unlikely(!list_empty(&stack->tcp.starved)) && stack->tcp.served != connection)
 		return 0;
-	return (size_t)share_for_sending(stack) * stack->pool->chunks.buffer_size;
+	return (size_t)share_for_sending(stack) * stack->env.pool->chunks.buffer_size;
 }
 
 static void note_short_write(struct tcp_connection *connection, bool starved)
@@ -60,14 +60,14 @@ static size_t enqueue(struct tcp_connection *connection, struct loan bytes)
 		return 0;
 
 	size_t pool_room = pool_room_of(connection), wanted = MIN(offered, room_of(connection));
-	uint32_t spans = stack->pool->used;
+	uint32_t spans = stack->env.pool->used;
 	bytes.size = wanted;
 	if (!bytes.buffer)
-		bytes.size =
-			byte_queue_append(queue, stack->pool, bytes.data, MIN(wanted, pool_room));
-	else if (pool_room == 0 || !byte_queue_append_loan(queue, stack->pool, &bytes))
+		bytes.size = byte_queue_append(queue, stack->env.pool, bytes.data,
+					       MIN(wanted, pool_room));
+	else if (pool_room == 0 || !byte_queue_append_loan(queue, stack->env.pool, &bytes))
 		bytes.size = 0;
-	stack->tcp.send_spans += stack->pool->used - spans;
+	stack->tcp.send_spans += stack->env.pool->used - spans;
 
 	if (unlikely(bytes.size < offered))
 		note_short_write(connection, bytes.size < wanted);
@@ -160,7 +160,8 @@ unsigned tcp_serve_starved(struct net_stack *stack)
 	tcp->served = NULL;
 	watch_starvation(stack);
 	if (!list_empty(&tcp->starved) && !timer_armed(&tcp->starved_timer))
-		timer_arm(stack->timers, &tcp->starved_timer, stack_now(stack) + STARVED_RETRY_NS);
+		timer_arm(stack->env.timers, &tcp->starved_timer,
+			  stack_now(stack) + STARVED_RETRY_NS);
 	return served;
 }
 
