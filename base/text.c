@@ -125,6 +125,15 @@ char *text_trim(char *text)
 	return text;
 }
 
+struct slice text_trim_slashes(const char *path)
+{
+	struct slice name = slice_of(path);
+
+	while (name.size > 1 && name.data[name.size - 1] == '/')
+		name.size--;
+	return name;
+}
+
 int text_parse_integer(const char *text, int64_t lowest, int64_t highest, int64_t *value,
 		       struct error *error)
 {

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 /*
@@ -23,6 +24,9 @@ int text_decode(const char *name, const void *bytes, size_t size, char **text,
 
 /* Cuts white space from both ends, in place. That includes the no-break space of pasted text. */
 char *text_trim(char *text);
+
+/* A path without the slashes at its end. "/" stays. */
+struct slice text_trim_slashes(const char *path);
 
 /* Decimal, with an optional sign. */
 int text_parse_integer(const char *text, int64_t lowest, int64_t highest, int64_t *value,

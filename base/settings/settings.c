@@ -190,15 +190,6 @@ static const char *default_folder(struct settings_store *store)
 	return home ? join_path(store, home, ".local/share/millrace") : NULL;
 }
 
-static struct slice without_last_slashes(const char *path)
-{
-	struct slice name = slice_of(path);
-
-	while (name.size > 1 && name.data[name.size - 1] == '/')
-		name.size--;
-	return name;
-}
-
 static int resolve_folders(struct settings *settings, struct error *error)
 {
 	struct settings_store *store = settings->store;
@@ -218,8 +209,8 @@ static int resolve_folders(struct settings *settings, struct error *error)
 				       "name at least one data folder");
 	for (size_t i = 0; i < folders->count; i++)
 		for (size_t j = 0; j < i; j++)
-			if (slice_equal(without_last_slashes(folders->items[i]),
-					without_last_slashes(folders->items[j])))
+			if (slice_equal(text_trim_slashes(folders->items[i]),
+					text_trim_slashes(folders->items[j])))
 				return settings_refuse(settings, key, error, "'%s' is listed twice",
 						       folders->items[i]);
 	if (!settings->admin_socket)

@@ -96,16 +96,13 @@ class Bench:
     def warm(self, subject: Subject, load: Load) -> None:
         """Drives Kafka flat out with this load's requests, until its compiler has settled."""
         method = self.method
-        timing = ["--rate=0", "--warm-up=0", f"--duration={method.round_seconds}"]
-        arguments = [load.name, *load.options, *timing, "--read-back=tail"]
         rates: list[float] = []
         while len(rates) < method.fewest_kafka_warm_rounds or not rounds_agree(rates):
             if len(rates) == method.most_kafka_warm_rounds:
                 subject.notes.append("Kafka's warm-up rounds never agreed within 15%.")
                 return
-            rates.append(generator.run(method, subject, arguments)["records_per_s"])
+            rates.append(self._warming_round(subject, load, "--rate=0"))
             announce(f"warming Kafka with {load.name}: {rates[-1]:,.0f} records/s")
-            self._await_deletion(subject)
 
     def on_kafka(self, load: Load, *, synced: bool = False) -> Series | None:
         """None when Kafka is left out of the run."""
@@ -122,7 +119,8 @@ class Bench:
         for path in self.paths:
             with subjects.millrace(self.method, self.folder, path, synced=synced) as subject:
                 self._start(subject, load)
-                self._grow_journal(subject, load)
+                # A new broker's journal grows to suit the load, which it does once in its life.
+                self._warming_round(subject, load)
                 series[path] = self.measure(subject, load)
         return series
 
@@ -131,11 +129,12 @@ class Bench:
             encrypt(subject)
         subject.broker.start()
 
-    def _grow_journal(self, subject: Subject, load: Load) -> None:
-        """A new broker's journal grows to suit the load, which it does once in its life."""
+    def _warming_round(self, subject: Subject, load: Load, *options: str) -> float:
+        """Returns its records a second."""
         timing = ["--warm-up=0", f"--duration={self.method.round_seconds}", "--read-back=tail"]
-        generator.run(self.method, subject, [load.name, *load.options, *timing])
+        result = generator.run(self.method, subject, [load.name, *load.options, *options, *timing])
         self._await_deletion(subject)
+        return float(result["records_per_s"])
 
     def _await_deletion(self, subject: Subject) -> None:
         """So that freeing one round's data takes nothing from the next."""

@@ -8,6 +8,7 @@
 #include "base/check.h"
 #include "base/logger.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "storage/folders/stamp.h"
 #include "storage/folders/start.h"
 
@@ -44,10 +45,8 @@ static char *make_absolute(const char *path)
 static int name_folder(struct folders *folders, const char *given, struct folder **folder,
 		       struct error *error)
 {
-	size_t length = strlen(given);
+	size_t length = text_trim_slashes(given).size;
 
-	while (length > 1 && given[length - 1] == '/')
-		length--;
 	if (length == 0 || length > FOLDER_PATH_LIMIT || strchr(given, '\n'))
 		return error_set(
 			error, -EINVAL,

@@ -77,8 +77,7 @@ static void copy_in(struct tail *tail, const struct ledger_step *step)
 		tail_write(tail, prefix, sizeof(prefix));
 		tail_write(tail, step->batch.data + sizeof(prefix), size - sizeof(prefix));
 	}
-	/* Pages are cold, and with many logs the processor cannot guess where the next copy goes.
-	 */
+	/* Pages are cold, and among many logs the processor cannot guess the next copy. */
 	prefetch_to_write(tail->next + CACHE_LINE, MIN(tail->room, NEXT_APPEND_BYTES));
 }
 

@@ -105,8 +105,7 @@ static void loaded(struct disk_op *op, int result)
 	read_expected(cache);
 }
 
-/* The oldest that would give its buffer back at once, but an unclaimed one only as a last resort.
- */
+/* The oldest that would give its buffer back at once. An unclaimed one is the last resort. */
 static struct cached_block *choose_victim(struct block_cache *cache)
 {
 	struct cached_block *last_resort = NULL;
