@@ -9,14 +9,15 @@ foreach unit : ['millrace.service', 'millrace-nic.service']
     configuration: {
       'BINDIR': prefix / get_option('bindir'),
       'DATADIR': prefix / data_dir,
-      'DOCDIR': prefix / doc_dir,
+      'DOCDIR': prefix / doc_dir / 'docs',
       'SETTINGS': settings_path,
     },
     install_dir: 'lib/systemd/system')
 endforeach
 install_data('systemd/millrace.sysusers', rename: 'millrace.conf', install_dir: 'lib/sysusers.d')
 install_data('systemd/kernel-ports.conf', install_dir: data_dir / 'systemd')
-install_subdir('../docs', strip_directory: true, install_dir: doc_dir)
+install_data('../README.md', install_dir: doc_dir)
+install_subdir('../docs', install_dir: doc_dir)
 meson.add_install_script('install-settings.sh', files('server.properties'), settings_path)
 
 custom_target(output: 'millrace.1', command: [millrace, 'help', '--man'], capture: true,

@@ -7,10 +7,12 @@ static const char ending[] =
 	".SH EXIT STATUS\n"
 	"0 for success, 1 for a failure, and 2 for wrong arguments.\n"
 	".SH FILES\n"
+	"As the package lays them out. After meson install, all but the data are under its "
+	"prefix.\n"
 	".TP\n.I /etc/millrace/server.properties\nThe settings of the service.\n"
 	".TP\n.I /var/lib/millrace\nIts data, unless the settings name other folders.\n"
 	".TP\n.I /usr/share/millrace/profiles\nNIC files to start from.\n"
-	".TP\n.I /usr/share/doc/millrace\nThe manual. Begin with deployment.md.\n"
+	".TP\n.I /usr/share/doc/millrace/README.md\nThe first page of the manual.\n"
 	".SH SEE ALSO\n"
 	".BR millrace\\-perf (1)\n";
 

@@ -1,5 +1,6 @@
 """What `meson install` lays out, and what the broker tells a service manager."""
 
+import re
 import secrets
 import socket
 
@@ -31,6 +32,14 @@ def test_meson_installs_what_the_units_name_and_keeps_edited_settings(tmp_path):
     paths = [tmp_path / word[1:] for word in named if word.startswith("/usr/local/")]
     assert len(paths) >= 4
     assert [path for path in paths if not path.is_file()] == []
+
+    links = [
+        page.parent / target
+        for page in prefix.glob("share/doc/millrace/**/*.md")
+        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())
+    ]
+    assert prefix / "share/doc/millrace/docs/deployment.md" in links
+    assert [link for link in links if not link.is_file()] == []
 
     settings = prefix / "etc/millrace/server.properties"
     assert attempt([prefix / "bin/millrace", "config", "check", "-c", settings]).returncode == 0
