@@ -45,6 +45,15 @@ static void print_summary(const struct settings *settings, const struct nic_file
 	puts("'millrace nic check' says whether this host is ready for the NIC file.");
 }
 
+int config_load_nic_file(const struct settings *settings, struct nic_file *nic, struct error *error)
+{
+	int result = nic_file_load(nic, settings->nic_config, error);
+
+	/* A fault in its text names the NIC file's own line. */
+	return result == 0 || result == -EINVAL ? result
+						: settings_blame(settings, "nic.config", error);
+}
+
 int config_check_agreement(const struct settings *settings, const struct nic_file *nic,
 			   struct error *error)
 {
@@ -63,10 +72,11 @@ static int check(struct invocation *call)
 	struct keyring *keyring = NULL;
 	struct error error;
 
+	call->source.reports_every_fault = true;
 	if (settings_load(&settings, &call->source, &error))
 		return command_fail(&error);
 
-	int result = settings.nic_config ? nic_file_load(&nic, settings.nic_config, &error) : 0;
+	int result = settings.nic_config ? config_load_nic_file(&settings, &nic, &error) : 0;
 
 	if (!result)
 		result = config_check_agreement(&settings, &nic, &error);
@@ -89,8 +99,9 @@ static const struct command command_check = {
 	.name = "check",
 	.summary = "Check settings without starting a broker",
 	.description = "It reads the settings, their NIC file, their certificates and their users "
-		       "as 'millrace serve' would, and shows what they come to. It opens no port "
-		       "and no data folder.",
+		       "as 'millrace serve' would, and shows what they come to. It names every "
+		       "malformed value and refused key at once, and other faults one at a time. "
+		       "It opens no port and no data folder.",
 	.example = "millrace config check -c server.properties --set log.dirs=/srv/millrace",
 	.settings = COMMAND_UNREAD_SETTINGS,
 	.run = check,

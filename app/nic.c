@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "app/commands.h"
+#include "app/config.h"
 #include "nic-config/check/check.h"
 #include "nic-config/inventory.h"
 #include "nic-config/prepare/prepare.h"
@@ -84,7 +85,8 @@ static int run_on_file(struct invocation *call, nic_action *action)
 		puts("nothing to do: the settings have no nic.config");
 		return EXIT_SUCCESS;
 	}
-	if (nic_file_load(&file, path, &call->error) < 0)
+	if (has_settings ? config_load_nic_file(&call->settings, &file, &call->error)
+			 : nic_file_load(&file, path, &call->error))
 		return command_fail(&call->error);
 	return action(call, &host, &file);
 }

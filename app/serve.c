@@ -139,7 +139,7 @@ static int read_nic_file(struct broker *broker, struct error *error)
 	int result = 0;
 
 	if (broker->settings.nic_config)
-		result = nic_file_load(nic, broker->settings.nic_config, error);
+		result = config_load_nic_file(&broker->settings, nic, error);
 	else
 		nic_file_defaults(nic);
 	if (result == 0)

@@ -125,13 +125,11 @@ char *text_trim(char *text)
 	return text;
 }
 
-struct slice text_trim_slashes(const char *path)
+struct slice text_trim_slashes(struct slice path)
 {
-	struct slice name = slice_of(path);
-
-	while (name.size > 1 && name.data[name.size - 1] == '/')
-		name.size--;
-	return name;
+	while (path.size > 1 && path.data[path.size - 1] == '/')
+		path.size--;
+	return path;
 }
 
 int text_parse_integer(const char *text, int64_t lowest, int64_t highest, int64_t *value,

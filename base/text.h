@@ -26,7 +26,7 @@ int text_decode(const char *name, const void *bytes, size_t size, char **text,
 char *text_trim(char *text);
 
 /* A path without the slashes at its end. "/" stays. */
-struct slice text_trim_slashes(const char *path);
+struct slice text_trim_slashes(struct slice path);
 
 /* Decimal, with an optional sign. */
 int text_parse_integer(const char *text, int64_t lowest, int64_t highest, int64_t *value,

@@ -87,17 +87,22 @@ static void warn_unknown(const struct settings_store *store, const char *key)
 }
 
 /* No message quotes the value of a key that is not ours, since it may be a secret. */
+static int check_honoured(const struct settings *settings, const struct given *given,
+			  struct error *error)
+{
+	const struct refused_key *refused = key_refusal(given->key);
+
+	if (!refused || promises_nothing(refused, given->value))
+		return 0;
+	return settings_refuse(settings, given->key, error,
+			       "%s; remove this setting to run without it", refused->reason);
+}
+
 static int refuse_unhonoured(const struct settings *settings, struct error *error)
 {
-	for (size_t i = 0; i < settings->store->given_count; i++) {
-		const struct given *given = &settings->store->given[i];
-		const struct refused_key *refused = key_refusal(given->key);
-
-		if (refused && !promises_nothing(refused, given->value))
-			return settings_refuse(settings, given->key, error,
-					       "%s; remove this setting to run without it",
-					       refused->reason);
-	}
+	for (size_t i = 0; i < settings->store->given_count; i++)
+		if (check_honoured(settings, &settings->store->given[i], error))
+			return -EINVAL;
 	return 0;
 }
 
@@ -209,8 +214,8 @@ static int resolve_folders(struct settings *settings, struct error *error)
 				       "name at least one data folder");
 	for (size_t i = 0; i < folders->count; i++)
 		for (size_t j = 0; j < i; j++)
-			if (slice_equal(text_trim_slashes(folders->items[i]),
-					text_trim_slashes(folders->items[j])))
+			if (slice_equal(text_trim_slashes(slice_of(folders->items[i])),
+					text_trim_slashes(slice_of(folders->items[j]))))
 				return settings_refuse(settings, key, error, "'%s' is listed twice",
 						       folders->items[i]);
 	if (!settings->admin_socket)
@@ -323,6 +328,21 @@ static int load(struct settings *settings, const struct settings_source *source,
 	return 0;
 }
 
+/* Those that a key has by itself. A conflict between keys may only follow from one of them. */
+static void report_other_faults(struct settings *settings, const struct error *found)
+{
+	for (size_t i = 0; i < settings->store->given_count; i++) {
+		const struct given *given = &settings->store->given[i];
+		const struct setting *setting = settings_find(given->key);
+		struct error fault;
+		int result = setting ? fill_field(settings, setting, &fault)
+				     : check_honoured(settings, given, &fault);
+
+		if (result && strcmp(fault.text, found->text) != 0)
+			logger_fatal("%s", fault.text);
+	}
+}
+
 int settings_load(struct settings *settings, const struct settings_source *source,
 		  struct error *error)
 {
@@ -331,6 +351,8 @@ int settings_load(struct settings *settings, const struct settings_source *sourc
 
 	int result = load(settings, source, error);
 
+	if (result && source->reports_every_fault)
+		report_other_faults(settings, error);
 	if (result)
 		settings_destroy(settings);
 	return result;

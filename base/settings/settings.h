@@ -195,8 +195,9 @@ struct settings_source {
 	const char *path;	      /* or NULL */
 	const char *const *overrides; /* each KEY=VALUE; a later one wins */
 	size_t override_count;
-	bool quiet;	  /* log no notice or warning */
-	bool sets_logger; /* to the format and level that are given, before it warns */
+	bool quiet;		  /* log no notice or warning */
+	bool sets_logger;	  /* to the format and level that are given, before it warns */
+	bool reports_every_fault; /* logs the bad values and refused keys beside the one returned */
 };
 
 /* An error names the file and line, or the --set pair, and leaves nothing to destroy. */

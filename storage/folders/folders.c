@@ -45,7 +45,7 @@ static char *make_absolute(const char *path)
 static int name_folder(struct folders *folders, const char *given, struct folder **folder,
 		       struct error *error)
 {
-	size_t length = text_trim_slashes(given).size;
+	size_t length = text_trim_slashes(slice_of(given)).size;
 
 	if (length == 0 || length > FOLDER_PATH_LIMIT || strchr(given, '\n'))
 		return error_set(

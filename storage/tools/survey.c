@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/check.h"
+#include "base/text.h"
 #include "storage/folders/folders.h"
 
 /* Leaves room in a struct path for a partition's name and a file's. */
@@ -130,9 +131,8 @@ int found_logs_add(struct task *task, struct found_logs *logs, const char *path,
 	if (length > GIVEN_PATH_LIMIT)
 		return error_set(error, -ENAMETOOLONG, "a path has at most %d bytes: %.100s",
 				 GIVEN_PATH_LIMIT, path);
-	memcpy(folder, path, length + 1);
-	while (length > 1 && folder[length - 1] == '/')
-		folder[--length] = '\0';
+	memcpy(folder, path, length);
+	folder[text_trim_slashes(slice_of(path)).size] = '\0';
 
 	const char *slash = strrchr(folder, '/');
 	bool is_segment = is_segment_name(slash ? slash + 1 : folder, &base_offset);

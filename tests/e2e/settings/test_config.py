@@ -31,6 +31,27 @@ def test_check_reads_the_overrides_and_the_nic_file(binary, tmp_path):
     assert f"{nic}:2" in refusal.stderr
 
 
+def test_check_names_every_bad_line_once(binary, tmp_path):
+    lines = ["zookeeper.connect=zk:2181", "log.retention.ms=x", "node.id=1", "num.partitions=0"]
+    (tmp_path / "s").write_text("\n".join([*lines, "ssl.provider=Own"]))
+    result = attempt([binary, "config", "check", "-c", "s"], cwd=tmp_path)
+    assert result.returncode == 1
+    assert sorted(re.findall(r"^millrace: s:(\d): (\S+):", result.stderr, re.MULTILINE)) == [
+        ("1", "zookeeper.connect"),
+        ("2", "log.retention.ms"),
+        ("4", "num.partitions"),
+        ("5", "ssl.provider"),
+    ]
+
+
+@pytest.mark.parametrize("command", ["config check", "serve", "nic check"])
+def test_a_missing_nic_file_is_blamed_on_its_setting(binary, tmp_path, command):
+    (tmp_path / "s").write_text("log.dirs=data\nnic.config=absent.ini")
+    result = attempt([binary, *command.split(), "-c", "s"], cwd=tmp_path, timeout=60)
+    assert result.returncode == 1
+    assert "s:2: nic.config: cannot open absent.ini" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("settings", "nic", "cause"),
     [

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/text.h"
 #include "dataplane/api/access/access.h"
 #include "dataplane/api/handlers/handlers.h"
 #include "dataplane/api/topics.h"
@@ -50,8 +51,7 @@ static int find_folder(const struct request *request, struct slice path)
 {
 	const struct folders *folders = store_folders(request->service->shard->store);
 
-	while (path.size > 1 && path.data[path.size - 1] == '/')
-		path.size--;
+	path = text_trim_slashes(path);
 	for (size_t i = 0; i < folders_count(folders); i++)
 		if (slice_equal(path, slice_of(folders_info(folders, i).absolute_path)))
 			return (int)i;
