@@ -184,7 +184,7 @@ def test_a_server_is_deployed_under_systemd(server, boot):
     # The guest has no mirror, and is slow at reading package lists and at a first boot's chores.
     server.run("""
         rm -r /usr/local/bin/apt-get /var/lib/apt/lists/* /var/cache/apt/*
-        /lib/systemd/systemd-update-done
+        [ ! -e /lib/systemd/systemd-update-done ] || /lib/systemd/systemd-update-done
     """)
     guest = boot(E1000E, server.folder)
     assert guest.attempt("systemctl is-enabled millrace").output == "disabled\n"
