@@ -19,6 +19,10 @@ static void set_fixed_rules(SSL_CTX *native)
 {
 	SSL_CTX_set_options(native, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION |
 					    SSL_OP_NO_TICKET | SSL_OP_CIPHER_SERVER_PREFERENCE);
+#ifdef SSL_OP_NO_RX_CERTIFICATE_COMPRESSION
+	/* A peer's certificates are charged by their size on the wire. */
+	SSL_CTX_set_options(native, SSL_OP_NO_RX_CERTIFICATE_COMPRESSION);
+#endif
 	SSL_CTX_set_mode(native, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
 	SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
 	SSL_CTX_set_num_tickets(native, 0);

@@ -289,6 +289,9 @@ static void test_the_memory_limit_refuses_newcomers_and_spares_the_rest(void **s
 	bench_stop(bench);
 }
 
+/* Too little to hold a record's buffer too. Later sessions are larger, and keep an ML-KEM key. */
+#define IDLE_BYTES_MAX (OPENSSL_VERSION_PREREQ(3, 2) ? 36 * KIB : 24 * KIB)
+
 static size_t held_bytes(const struct bench *bench)
 {
 	return library_bytes + bench->client->heap.used + bench->server->heap.used;
@@ -336,7 +339,7 @@ static void test_what_a_stream_reserves_covers_what_it_holds(void **state UNUSED
 		size_t idle = check_reservations((struct bench_options){.protocols = versions[i]});
 
 		printf("# %s: an idle end holds %zu bytes\n", versions[i], idle);
-		assert_in_range(idle, 1, 24 * KIB);
+		assert_in_range(idle, 1, IDLE_BYTES_MAX);
 		check_reservations(
 			(struct bench_options){.protocols = versions[i], .client = &bloated});
 	}
