@@ -43,6 +43,14 @@ int bond_create(struct port *port, struct error *error)
 	return add_members(port, error);
 }
 
+bool bond_can_close(struct port *port)
+{
+	port_for_each_device(device, port)
+		if (device->kind->stays_in_bond)
+			return false;
+	return true;
+}
+
 bool bond_link_up(struct port *port)
 {
 	bool up = false;

@@ -15,3 +15,6 @@ bool bond_link_up(struct port *port);
 /* After the start. These return 0 or a negative number. */
 int bond_accept_broadcasts(struct port *port) MUST_USE;
 int bond_set_mac(struct port *port, struct rte_ether_addr *mac) MUST_USE;
+
+/* If not, it is only stopped, and its members are closed under it. */
+bool bond_can_close(struct port *port);

@@ -234,8 +234,8 @@ static void close_ethdev(uint16_t id)
 
 void port_stop(struct port *port)
 {
-	if (port->bonded)
-		close_ethdev(port->id);
+	if (port->bonded && rte_eth_dev_stop(port->id) == 0 && bond_can_close(port))
+		rte_eth_dev_close(port->id);
 	port->bonded = false;
 	port_for_each_device(device, port) {
 		if (device->kind && device->kind->release)

@@ -13,6 +13,7 @@ struct device_kind {
 	const char *prefix; /* in the NIC file */
 	bool physical;	    /* it has a speed, a NUMA node and RSS; tap only advertises them */
 	bool unfiltered;    /* it passes frames for any MAC address */
+	bool stays_in_bond; /* it must not be taken out of one, as closing the bond would do */
 	const char *const *devargs; /* those that the file may give, then NULL; NULL for any */
 
 	/* Before DPDK starts: checks the host, and adjusts the port's plan. */

@@ -202,6 +202,7 @@ const struct device_kind tap_kind = {
 	.probe = tap_probe,
 	.started = tap_started,
 	.release = tap_release,
+	.stays_in_bond = true, /* DPDK 24.11 would free its receive queues, and then read them */
 	.link_up = tap_link_up,
 	.missed = tap_missed,
 	.queue_fd = tap_queue_fd,
