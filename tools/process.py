@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -65,12 +66,18 @@ def wait_until(probe: Callable[[], T | None], what: str, timeout: float = 60) ->
     return value
 
 
+# A port stays free until its server starts, so the kernel may offer it again before then.
+_promised_ports: deque[int] = deque(maxlen=500)
+
+
 def free_ports(count: int) -> list[int]:
-    """Returns distinct TCP ports that nothing in this network namespace uses now."""
-    servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [server.getsockname()[1] for server in servers]
-    for server in servers:
-        server.close()
+    """Returns TCP ports that nothing in this network namespace uses now, or was lately given."""
+    ports: list[int] = []
+    while len(ports) < count:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            if (port := server.getsockname()[1]) not in _promised_ports:
+                _promised_ports.append(port)
+                ports.append(port)
     return ports
 
 

@@ -20,9 +20,7 @@ SECURED = ("SSL", "SASL_SSL")
 def secure(broker, authority):
     """Returns each secured listener's address."""
     node = broker.node
-    taken = {node.port, getattr(node, "controller_port", None)}
-    ports = [port for port in free_ports(4) if port not in taken]
-    addresses = {name: f"{node.host}:{port}" for name, port in zip(SECURED, ports, strict=False)}
+    addresses = {name: f"{node.host}:{free_ports(1)[0]}" for name in SECURED}
     listeners = [f"PLAINTEXT://{node.bootstrap}", *map("://".join, addresses.items())]
     inner = [f"CONTROLLER://{node.host}:{node.controller_port}"] if isinstance(node, Kafka) else []
     node.settings |= {

@@ -56,8 +56,7 @@ class Doors:
         self.broker, self._clients = broker, []
         node = broker.node
         controller = getattr(node, "controller_port", None)
-        free = [port for port in free_ports(5) if port not in (node.port, controller)]
-        self._ports = dict(zip(LISTENERS, free, strict=False))
+        self._ports = {name: free_ports(1)[0] for name in LISTENERS}
         ports = {"PLAINTEXT": node.port, **self._ports}
         if controller:
             ports["CONTROLLER"] = controller
