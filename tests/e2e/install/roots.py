@@ -12,8 +12,10 @@ CLONE = "/src"
 SEARCH_PATH = "/usr/local/bin:/usr/sbin:/usr/bin"
 APT_SETTINGS = 'APT::Get::Assume-Yes "true";\nDPkg::Options { "--force-unsafe-io"; };\n'
 
-# The mounts are in a namespace of the command's own, so none outlives it.
+# The mounts are in a namespace of the command's own, so none outlives it. `ip netns` and the JVM
+# need the root to be a mount too.
 ENTER = """
+    mount --bind "$0" "$0"
     mount -t proc proc "$0/proc"
     mount -t sysfs sysfs "$0/sys"
     mount --rbind /dev "$0/dev"

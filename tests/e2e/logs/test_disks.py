@@ -33,7 +33,7 @@ class Disk:
         self.path.mkdir()
         with self.image.open("wb") as image:
             image.truncate(size)
-        subprocess.run(["mkfs.ext4", "-q", "-b", "4096", "-m", "0", self.image], check=True)
+        subprocess.run(["/sbin/mkfs.ext4", "-q", "-b4096", "-m0", self.image], check=True)
 
     def mount(self):
         result = subprocess.run(
