@@ -1,15 +1,9 @@
 """The manual's links lead somewhere, and the README lists every page."""
 
-import re
-
+from tests.links import linked_from
 from tools.project import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def linked_from(page):
-    targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
-    return {(page.parent / target).resolve() for target in targets}
 
 
 def test_every_link_has_its_file():

@@ -1,11 +1,11 @@
 """What `meson install` lays out, and what the broker tells a service manager."""
 
-import re
 import secrets
 import socket
 
 import pytest
 
+from tests.links import linked_from
 from tools import meson
 from tools.process import attempt, run
 
@@ -33,12 +33,9 @@ def test_meson_installs_what_the_units_name_and_keeps_edited_settings(tmp_path):
     assert len(paths) >= 4
     assert [path for path in paths if not path.is_file()] == []
 
-    links = [
-        page.parent / target
-        for page in prefix.glob("share/doc/millrace/**/*.md")
-        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())
-    ]
-    assert prefix / "share/doc/millrace/docs/deployment.md" in links
+    manual = (prefix / "share/doc/millrace").resolve()
+    links = [link for page in manual.rglob("*.md") for link in linked_from(page)]
+    assert manual / "docs/deployment.md" in links
     assert [link for link in links if not link.is_file()] == []
 
     settings = prefix / "etc/millrace/server.properties"
